@@ -6,6 +6,7 @@ package storage
 import (
 	"context"
 	"errors"
+	"fmt"
 )
 
 // A Record is one entry of the log.
@@ -13,7 +14,7 @@ type Record struct {
 	// Offset rises along the log, with gaps where compaction removed records.
 	// It is ignored when appending.
 	Offset int64
-	// Timestamp is in Unix milliseconds.
+	// Timestamp is in Unix milliseconds. When appending, zero means now.
 	Timestamp int64
 	Key       []byte
 	// Value is nil for a tombstone, which differs from empty.
@@ -53,9 +54,10 @@ type Log interface {
 // A Writer appends to a log until another claims it.
 type Writer interface {
 	// Append commits the records, all or none, and returns the first one's
-	// offset. Only [ErrTooLarge] says that nothing was written and leaves the
-	// writer usable. After any other error the outcome is unknown until the
-	// log has been claimed again.
+	// offset. There must be at least one, and it keeps no reference to them.
+	// Only [ErrTooLarge] says that nothing was written and leaves the writer
+	// usable. After any other error the outcome is unknown until the log has
+	// been claimed again.
 	Append(ctx context.Context, records []Record) (base int64, err error)
 	// Protection says how well this writer's claim is enforced.
 	Protection() Protection
@@ -88,10 +90,40 @@ var (
 	// ErrStale means that the reader was away so long that compaction may have
 	// removed tombstones it never saw. Follow again from offset 0, into a new state.
 	ErrStale = errors.New("the log may have dropped deletes that were never read")
+	// ErrClosed means that the log or the writer has been closed.
+	ErrClosed = errors.New("the log is closed")
+	// ErrUnusable marks a failure to open a log that no retry mends, such as a
+	// wrong password or an unsafe topic. Someone has to change a setting.
+	ErrUnusable = errors.New("the log cannot be used as it is set up")
 )
+
+// Unusable marks err as an [ErrUnusable] and keeps its message.
+func Unusable(err error) error { return unusable{err} }
+
+type unusable struct{ error }
+
+func (u unusable) Unwrap() []error { return []error{u.error, ErrUnusable} }
+
+// BatchOverhead is the size of Kafka's batch header.
+const BatchOverhead = 61
+
+// DefaultMaxBatchBytes is what fits in a batch under Kafka's default max.message.bytes.
+const DefaultMaxBatchBytes = 1048588 - BatchOverhead
 
 // recordOverhead is the most that Kafka's record framing adds to a key and value.
 const recordOverhead = 32
 
 // Size bounds the bytes that the record takes in a batch.
 func (r Record) Size() int { return len(r.Key) + len(r.Value) + recordOverhead }
+
+// CheckBatch returns an [ErrTooLarge] if the records' sizes add up to more than limit.
+func CheckBatch(records []Record, limit int) error {
+	size := 0
+	for _, r := range records {
+		size += r.Size()
+	}
+	if size > limit {
+		return fmt.Errorf("%w: %d bytes, and the limit is %d", ErrTooLarge, size, limit)
+	}
+	return nil
+}
