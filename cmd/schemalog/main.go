@@ -1,0 +1,103 @@
+// Command schemalog serves a schema registry, and works with one from the shell.
+//
+// This package holds flags, wiring and printing, with a file per command. A
+// command is a struct in [commands] whose Run method may take a
+// context.Context, which ends at SIGINT or SIGTERM, and a *[console].
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+type commands struct {
+	Serve  serveCommand  `cmd:"" group:"Run" help:"Serve a registry."`
+	Passwd passwdCommand `cmd:"" group:"Run" help:"Print a line for the users file."`
+
+	Version     versionCommand   `cmd:"" help:"Print the version."`
+	VersionFlag kong.VersionFlag `name:"version" env:"-" help:"Print the version."`
+}
+
+const description = `A schema registry for Kafka, with Confluent's API.
+
+A flag can also be set by the variable named beside it. The exit status is 0 if all is fine, 1 if the answer is no, and 2 if the command could not run.`
+
+const (
+	exitFine   = 0
+	exitNo     = 1
+	exitFailed = 2
+)
+
+// errNo ends a command that has printed its answer, and the answer is no.
+// Wrapped in a longer error, it ends the same way and that error is printed.
+var errNo = errors.New("the answer is no")
+
+// answerNo makes err, which will be printed, an answer rather than a failure.
+func answerNo(err error) error { return noError{err} }
+
+type noError struct{ error }
+
+func (e noError) Unwrap() []error { return []error{e.error, errNo} }
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal kills at once
+	os.Exit(run(ctx, os.Args[1:], newConsole(os.Stdin, os.Stdout, os.Stderr)))
+}
+
+func run(ctx context.Context, args []string, c *console) int {
+	var answered bool // by --help or --version
+	parser := kong.Must(new(commands),
+		kong.Name("schemalog"), kong.Description(description), kong.DefaultEnvars("SCHEMALOG"),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, FlagsLast: true}),
+		kong.Writers(c.out, c.err), kong.Exit(func(int) { answered = true }),
+		kong.Vars{"version": currentVersion().String()},
+		kong.Bind(c), kong.BindFor(ctx),
+	)
+	parsed, err := parser.Parse(withHelpSpelledOut(args))
+	switch {
+	case answered && len(args) > 0:
+		return exitFine
+	case answered:
+		return exitFailed
+	case err != nil:
+		c.printError(err)
+		fmt.Fprintf(c.err, "See `%s --help`.\n", commandOf(err))
+		return exitFailed
+	}
+	err = parsed.Run()
+	if err == nil {
+		return exitFine
+	}
+	if err.Error() != errNo.Error() {
+		c.printError(err)
+	}
+	if errors.Is(err, errNo) {
+		return exitNo
+	}
+	return exitFailed
+}
+
+// withHelpSpelledOut reads "help serve", and no arguments at all, as --help.
+func withHelpSpelledOut(args []string) []string {
+	if len(args) == 0 {
+		return []string{"--help"}
+	}
+	if args[0] == "help" {
+		return append(args[1:len(args):len(args)], "--help")
+	}
+	return args
+}
+
+func commandOf(err error) string {
+	if failure, ok := errors.AsType[*kong.ParseError](err); ok && failure.Context != nil && failure.Context.Selected() != nil {
+		return failure.Context.Selected().FullPath()
+	}
+	return "schemalog"
+}

@@ -1,0 +1,5 @@
+package main
+
+type serveCommand struct {
+	Log logFlags `embed:""`
+}
