@@ -30,7 +30,7 @@ func (l *Log) End(ctx context.Context) (end int64, err error) {
 		return l.viaLeader(ctx, func(r *route) (err error) {
 			end, err = l.confirmedEnd(ctx, r)
 			if err == nil && end < known {
-				return fmt.Errorf("its leader says that it ends at offset %d, but it has reached %d: %w", end, known, kerr.OffsetNotAvailable)
+				return l.shrunk(end, known)
 			}
 			return err
 		})
@@ -38,8 +38,18 @@ func (l *Log) End(ctx context.Context) (end int64, err error) {
 	if err != nil {
 		return 0, err
 	}
+	l.shrunkSince.Store(nil)
 	l.raiseKnownEnd(end)
 	return end, nil
+}
+
+// shrunk takes an end below a known one for a stale answer at first, and for the truth if it lasts.
+func (l *Log) shrunk(end, known int64) error {
+	l.shrunkSince.CompareAndSwap(nil, new(time.Now()))
+	if since := l.shrunkSince.Load(); since != nil && time.Since(*since) > l.config.timing.absence {
+		return l.lose("was cut back to offset %d after it had reached %d", end, known)
+	}
+	return fmt.Errorf("its leader says that it ends at offset %d, but it has reached %d: %w", end, known, kerr.OffsetNotAvailable)
 }
 
 func (l *Log) raiseKnownEnd(end int64) {

@@ -56,7 +56,7 @@ type timing struct {
 	patience time.Duration
 	// silence is how overdue a fetch may be before that counts as a fault.
 	silence time.Duration
-	// absence is how long brokers must deny the topic before it counts as deleted.
+	// absence is how long brokers must deny the topic, or its end, before that is believed.
 	absence time.Duration
 }
 
@@ -93,6 +93,7 @@ type Log struct {
 	missingSince time.Time     // guarded by routing
 	witness      atomic.Int32
 	knownEnd     atomic.Int64
+	shrunkSince  atomic.Pointer[time.Time]
 	maxBatch     atomic.Int64
 
 	health    health
