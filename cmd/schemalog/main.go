@@ -18,6 +18,7 @@ import (
 
 type commands struct {
 	Serve  serveCommand  `cmd:"" group:"Run" help:"Serve a registry."`
+	Ready  readyCommand  `cmd:"" group:"Run" help:"Say whether a replica is ready."`
 	Passwd passwdCommand `cmd:"" group:"Run" help:"Print a line for the users file."`
 
 	Version     versionCommand   `cmd:"" help:"Print the version."`
@@ -57,7 +58,7 @@ func run(ctx context.Context, args []string, c *console) int {
 		kong.Name("schemalog"), kong.Description(description), kong.DefaultEnvars("SCHEMALOG"),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, FlagsLast: true}),
 		kong.Writers(c.out, c.err), kong.Exit(func(int) { answered = true }),
-		kong.Vars{"version": currentVersion().String()},
+		kong.Vars{"version": currentVersion().String(), "listen": defaultListen},
 		kong.Bind(c), kong.BindFor(ctx),
 	)
 	parsed, err := parser.Parse(withHelpSpelledOut(args))

@@ -46,7 +46,8 @@ type Routes struct {
 	GRPC http.Handler
 	// Mounts get the paths under a first segment, such as "ui", with the caller in the context.
 	Mounts map[string]http.Handler
-	// Internal gets /internal/, with no login: replicas prove themselves to it.
+	// Internal gets /internal/, with no login and no limit on the body: it must
+	// make a replica prove itself before it reads any.
 	Internal http.Handler
 }
 
@@ -88,8 +89,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if segment == "internal" && routes != nil && routes.Internal != nil {
-		// What a replica forwards is the caller's request and more.
-		s.withBody(w, r, 2*s.config.Limits.BodyBytes, routes.Internal.ServeHTTP)
+		routes.Internal.ServeHTTP(w, r)
 		return
 	}
 	probe := rest == "" && (segment == "healthz" || segment == "readyz")
@@ -99,7 +99,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	switch {
 	case probe:
-		s.serveProbe(w, r, segment == "readyz")
+		s.serveProbe(w, segment == "readyz")
 	case routes == nil:
 		s.refuse(w, r, caller, &refusal{unavailable, "the registry is starting: " + s.config.Health().Cause})
 	case isGRPC(r) && routes.GRPC != nil:
@@ -110,7 +110,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) serveHTTP(w http.ResponseWriter, r *http.Request, caller auth.Caller, routes *Routes, mount http.Handler) {
-	s.withBody(w, r, s.config.Limits.BodyBytes, func(w http.ResponseWriter, r *http.Request) {
+	s.withBody(w, r, func(w http.ResponseWriter, r *http.Request) {
 		if mount == nil {
 			routes.REST(w, r, caller)
 			return

@@ -49,7 +49,7 @@ func (s *Server) serveGRPC(w http.ResponseWriter, r *http.Request, caller auth.C
 		ctx, stop = s.keepStream(w, r, caller)
 		defer stop()
 	}
-	body := s.meter(w, r, s.config.Limits.BodyBytes)
+	body := s.meter(w, r)
 	defer body.release()
 	request := withCaller(ctx, r, caller)
 	request.Body = body

@@ -57,7 +57,8 @@ var errTooManyBodies = errors.New("too many large requests are in progress; try 
 
 // withBody reads a body that may be large before next runs, so that every
 // interface refuses the same requests in the same words.
-func (s *Server) withBody(w http.ResponseWriter, r *http.Request, limit int64, next http.HandlerFunc) {
+func (s *Server) withBody(w http.ResponseWriter, r *http.Request, next http.HandlerFunc) {
+	limit := s.config.Limits.BodyBytes
 	if r.ContentLength >= 0 && r.ContentLength <= min(smallBody, limit) {
 		next(w, r)
 		return
@@ -65,7 +66,7 @@ func (s *Server) withBody(w http.ResponseWriter, r *http.Request, limit int64, n
 	var text []byte
 	err := error(&http.MaxBytesError{Limit: limit})
 	if r.ContentLength <= limit {
-		body := s.meter(w, r, limit)
+		body := s.meter(w, r)
 		defer body.release()
 		text, err = io.ReadAll(body)
 	}
@@ -100,8 +101,8 @@ type meteredBody struct {
 	failed atomic.Pointer[error]
 }
 
-func (s *Server) meter(w http.ResponseWriter, r *http.Request, limit int64) *meteredBody {
-	return &meteredBody{ReadCloser: http.MaxBytesReader(w, r.Body, limit), server: s}
+func (s *Server) meter(w http.ResponseWriter, r *http.Request) *meteredBody {
+	return &meteredBody{ReadCloser: http.MaxBytesReader(w, r.Body, s.config.Limits.BodyBytes), server: s}
 }
 
 func (b *meteredBody) Read(p []byte) (int, error) {

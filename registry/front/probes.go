@@ -16,7 +16,7 @@ type Health struct {
 	Protection string `json:"protection,omitempty"`
 }
 
-func (s *Server) serveProbe(w http.ResponseWriter, _ *http.Request, readiness bool) {
+func (s *Server) serveProbe(w http.ResponseWriter, readiness bool) {
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Cache-Control", "no-store")
 	if !readiness {
