@@ -1,0 +1,160 @@
+package avro
+
+import (
+	"encoding/hex"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/linkedin/goavro/v2"
+	twmb "github.com/twmb/avro"
+
+	"github.com/schemalog/schemalog/compat/jsontree"
+)
+
+// Goavro builds a goavro codec for the schema, with references inlined. It
+// keeps only the defaults that goavro applies correctly, so a value to encode
+// must hold every other field. goavro refuses a few valid schemas.
+func (s *Schema) Goavro() (*goavro.Codec, error) {
+	codec, err := goavro.NewCodec(s.print(forGoavro))
+	if err != nil {
+		return nil, fmt.Errorf("goavro cannot use this schema: %w", err)
+	}
+	return codec, nil
+}
+
+// goavroTakesDefault rules out what goavro refuses or corrupts: it reads
+// numbers as doubles and bytes as UTF-8, and knows only a union's first branch.
+func goavroTakesDefault(f *field) bool {
+	switch typ := f.typ; {
+	case typ.logical != nil || typ.kind.named() && kindNamed(typ.name.short) != undefinedKind:
+		return false
+	case typ.kind == unionKind:
+		return f.def.Kind == jsontree.Null && typ.branches[0].kind == nullKind
+	case typ.kind == longKind:
+		return math.Abs(parseFloat(f.def.Text)) < 1<<53
+	case typ.kind == floatKind || typ.kind == doubleKind:
+		return f.def.IsFinite() && !math.IsInf(parseFloat(f.def.Text), 0)
+	case typ.items != nil:
+		return len(f.def.Items) == 0
+	default:
+		return typ.kind != bytesKind && typ.kind != fixedKind && typ.kind != recordKind
+	}
+}
+
+// A datum is a value as goavro and twmb/avro hold it without logical types: a
+// record or a map is a map[string]any, and so is a union's value other than
+// null, under the wire name of its branch.
+type datum = any
+
+// A wire converts between datums and payloads of one type.
+//
+// goavro encodes. It does not decode, because it allocates whatever length a
+// payload claims, up to 32 GiB for five bytes, and recurses without limit.
+type wire struct {
+	encoder *goavro.Codec
+	decoder *twmb.Schema
+}
+
+func newWire(root *node) (*wire, error) {
+	text := string(appendLayout(nil, root, map[*node]bool{}))
+	encoder, err := goavro.NewCodec(text)
+	if err != nil {
+		return nil, err
+	}
+	decoder, err := twmb.Parse(text)
+	return &wire{encoder, decoder}, err
+}
+
+func (w *wire) encode(value datum) ([]byte, error) {
+	return w.encoder.BinaryFromNative([]byte{}, value)
+}
+
+func (w *wire) decode(payload []byte) (datum, error) {
+	var value datum
+	rest, err := w.decoder.Decode(payload, &value, twmb.TaggedUnions())
+	if err == nil && len(rest) > 0 {
+		err = fmt.Errorf("%d bytes are left over", len(rest))
+	}
+	return value, err
+}
+
+// appendLayout prints a schema that has the encoding of n and that both
+// libraries accept, whatever names and oddities n has.
+func appendLayout(dst []byte, n *node, defined map[*node]bool) []byte {
+	if n.kind.primitive() || defined[n] {
+		return strconv.AppendQuote(dst, n.wireName())
+	}
+	if n.items != nil {
+		dst = fmt.Appendf(dst, `{"type":%q,%q:`, n.kind, n.kind.itemsKey())
+		return append(appendLayout(dst, n.items, defined), '}')
+	}
+	if n.kind == unionKind {
+		if len(n.branches) == 0 {
+			return append(dst, `["null"]`...)
+		}
+		dst = append(dst, '[')
+		for _, branch := range n.branches {
+			dst = append(appendLayout(dst, branch, defined), ',')
+		}
+		return closeList(dst)
+	}
+	defined[n] = true
+	dst = fmt.Appendf(dst, `{"type":%q,"name":%q,`, n.kind, n.wireName())
+	switch n.kind {
+	case recordKind:
+		dst = append(dst, `"fields":[`...)
+		for i := range n.fields {
+			dst = fmt.Appendf(dst, `{"name":%q,"type":`, wireWord(n.fields[i].name))
+			dst = append(appendLayout(dst, n.fields[i].typ, defined), "},"...)
+		}
+	case enumKind:
+		dst = append(dst, `"symbols":[`...)
+		for _, symbol := range n.symbols {
+			dst = fmt.Appendf(dst, "%q,", wireWord(symbol))
+		}
+		if len(n.symbols) == 0 {
+			dst = append(dst, `"_"`...)
+		}
+	default:
+		// goavro takes a size of 0 only in quotes.
+		return fmt.Appendf(dst, `"size":"%d"}`, n.size)
+	}
+	return append(closeList(dst), '}')
+}
+
+func closeList(dst []byte) []byte {
+	if dst[len(dst)-1] == ',' {
+		dst = dst[:len(dst)-1]
+	}
+	return append(dst, ']')
+}
+
+// wireName gives every named type a namespace, and a name that is no keyword.
+func (n *node) wireName() string {
+	if !n.kind.named() {
+		return n.name.short
+	}
+	parts := strings.Split(n.name.String(), ".")
+	for i, part := range parts {
+		parts[i] = wireWord(part)
+	}
+	return "_." + strings.Join(parts, ".") + "_"
+}
+
+// wireWord respells a name that only a stored schema may have.
+func wireWord(word string) string {
+	if isName(word, true) {
+		return word
+	}
+	return "_x" + hex.EncodeToString([]byte(word))
+}
+
+// inUnion wraps the value of a branch.
+func inUnion(branch *node, value datum) datum {
+	if branch.kind == nullKind {
+		return nil
+	}
+	return goavro.Union(branch.wireName(), value)
+}
