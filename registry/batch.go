@@ -58,7 +58,7 @@ func (c *Batch) decide(t *txn) (Reply, error) {
 		}
 		result.Error = new(*AsError(err))
 		if !c.DryRun {
-			result.Error.Message = "Nothing was applied, because the step for " + describeScope(step.scope()) + " is refused. " + result.Error.Message
+			result.Error.Message = "Nothing was applied, because the step for " + DescribeScope(step.scope()) + " is refused. " + result.Error.Message
 			return Reply{}, result.Error
 		}
 	}

@@ -44,12 +44,24 @@ type AskedName struct {
 
 // Resolved returns a copy of the command in which each name is the subject or scope that it means in a state.
 func (c Command) Resolved(s *State) Command {
-	c.Asked = nil
-	subject := func(name *string) {
-		c.Asked = append(c.Asked, AskedName{*name, s.Resolve(*name)})
-		*name = c.Asked[len(c.Asked)-1].Subject
-	}
-	scope := func(name *string) { *name = record.Canonical(*name) }
+	var asked []AskedName
+	c.editNames(func(subject *string) {
+		asked = append(asked, AskedName{*subject, s.Resolve(*subject)})
+		*subject = asked[len(asked)-1].Subject
+	}, func(scope *string) { *scope = record.Canonical(*scope) })
+	c.Asked = asked
+	return c
+}
+
+// Names lists the subjects and scopes that the command names.
+func (c Command) Names() (names []string) {
+	collect := func(name *string) { names = append(names, *name) }
+	c.editNames(collect, collect)
+	return names
+}
+
+// editNames replaces the operation with a copy whose subjects and scopes the functions have seen.
+func (c *Command) editNames(subject, scope func(*string)) {
 	register := func(op *Register) { subject(&op.Subject) }
 	setConfig := func(op *SetConfig) { scope(&op.Scope) }
 	editCopy(&c.Register, register)
@@ -69,7 +81,6 @@ func (c Command) Resolved(s *State) Command {
 			editCopy(&op.Steps[i].SetConfig, setConfig)
 		}
 	})
-	return c
 }
 
 // editCopy points a pointer that is not nil at an edited copy of its value.

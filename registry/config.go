@@ -56,7 +56,7 @@ func (s *State) Config(scope string, inherited bool) (record.Config, error) {
 	}
 	stored, ok := s.configs.Get(scope)
 	if !ok && !hasDefault(scope) {
-		return record.Config{}, Errorf(CodeConfigNotSet, "No config is set for %s; ask with defaultToGlobal=true for the one that applies.", describeScope(scope))
+		return record.Config{}, Errorf(CodeConfigNotSet, "No config is set for %s; ask with defaultToGlobal=true for the one that applies.", DescribeScope(scope))
 	}
 	return s.withDefaultLevel(stored), nil
 }
@@ -157,7 +157,7 @@ func (c *SetConfig) checkLevel(floors []compat.Level) error {
 	}
 	for _, floor := range floors {
 		if !level.Covers(floor) {
-			return Errorf(CodeDenied, "The policy sets a minimum level of %s for %s, and %s is weaker; ask for at least that.", floor, describeScope(c.Scope), level)
+			return Errorf(CodeDenied, "The policy sets a minimum level of %s for %s, and %s is weaker; ask for at least that.", floor, DescribeScope(c.Scope), level)
 		}
 	}
 	return nil
@@ -178,7 +178,7 @@ func (c *DeleteConfig) needs(*State) []Need { return []Need{{AccessConfig, c.Sco
 func (c *DeleteConfig) decide(t *txn) (Reply, error) {
 	config, err := t.Config(c.Scope, false)
 	if err != nil {
-		return Reply{}, Errorf(CodeSubjectNotFound, "No config is set for %s.", describeScope(c.Scope))
+		return Reply{}, Errorf(CodeSubjectNotFound, "No config is set for %s.", DescribeScope(c.Scope))
 	}
 	if err := t.checkWritable(c.Scope); err != nil {
 		return Reply{}, err

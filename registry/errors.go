@@ -116,12 +116,12 @@ func invalidSchema(schemaType string, cause error) error {
 	return Errorf(CodeInvalidSchema, "The %s schema cannot be used: %v", schemaType, cause)
 }
 
-// describeScope names a subject or scope in a sentence.
-func describeScope(scope string) string {
+// DescribeScope names a subject or scope in a sentence.
+func DescribeScope(scope string) string {
 	if scope == "" {
 		return "the top level"
 	}
-	if isContext(scope) {
+	if IsContext(scope) {
 		return fmt.Sprintf("context %q", scope)
 	}
 	return fmt.Sprintf("subject %q", scope)

@@ -22,14 +22,14 @@ func (s *State) Mode(scope string, inherited bool) (record.Mode, error) {
 	}
 	mode, ok := s.modes.Get(scope)
 	if !ok && !hasDefault(scope) {
-		return "", Errorf(CodeModeNotSet, "No mode is set for %s; ask with defaultToGlobal=true for the one that applies.", describeScope(scope))
+		return "", Errorf(CodeModeNotSet, "No mode is set for %s; ask with defaultToGlobal=true for the one that applies.", DescribeScope(scope))
 	}
 	return cmp.Or(mode, record.ReadWrite), nil
 }
 
 func (s *State) checkWritable(scope string) error {
 	if mode, from, _ := nearest(s.modes, scope); mode == record.ReadOnly || mode == record.ReadOnlyOverride {
-		return Errorf(CodeNotPermitted, "The mode of %s is %s, so %s takes no change; set the mode to READWRITE first.", describeScope(from), mode, describeScope(scope))
+		return Errorf(CodeNotPermitted, "The mode of %s is %s, so %s takes no change; set the mode to READWRITE first.", DescribeScope(from), mode, DescribeScope(scope))
 	}
 	return nil
 }
@@ -94,7 +94,7 @@ func (c *SetMode) parse() (mode record.Mode, err error) {
 // clearForImport removes a scope's soft-deleted versions, and refuses if it has others.
 func (t *txn) clearForImport(scope string) (finished bool, err error) {
 	if t.hasVersions(scope, false) {
-		return false, Errorf(CodeNotPermitted, "An import needs an empty scope, and %s has live versions; delete them, or give force=true.", describeScope(scope))
+		return false, Errorf(CodeNotPermitted, "An import needs an empty scope, and %s has live versions; delete them, or give force=true.", DescribeScope(scope))
 	}
 	var deleted []*Version
 	for _, sub := range t.subjectsIn(scope) {
@@ -129,13 +129,13 @@ func (c *DeleteMode) needs(*State) []Need { return []Need{{AccessAdmin, c.Scope}
 func (c *DeleteMode) decide(t *txn) (Reply, error) {
 	mode, err := t.Mode(c.Scope, false)
 	if err != nil && !c.Recursive {
-		return Reply{}, Errorf(CodeSubjectNotFound, "No mode is set for %s.", describeScope(c.Scope))
+		return Reply{}, Errorf(CodeSubjectNotFound, "No mode is set for %s.", DescribeScope(c.Scope))
 	}
 	if err := t.checkModesMutable(); err != nil {
 		return Reply{}, err
 	}
 	t.remove(record.Key{Kind: record.KindMode, Subject: c.Scope})
-	if c.Recursive && isContext(c.Scope) {
+	if c.Recursive && IsContext(c.Scope) {
 		for scope := range withPrefix(t.modes, c.Scope) {
 			if scope != c.Scope && record.ContextOf(scope) == record.ContextOf(c.Scope) {
 				t.remove(record.Key{Kind: record.KindMode, Subject: scope})

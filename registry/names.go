@@ -45,8 +45,8 @@ func invalidVersion(text string) error {
 	return Errorf(CodeInvalidVersion, "%.40q is not a version; give a number from 1 to 2147483647, or \"latest\".", text)
 }
 
-// isContext reports whether a scope is a whole context, the default one included.
-func isContext(scope string) bool {
+// IsContext reports whether a scope is a whole context, the default one included.
+func IsContext(scope string) bool {
 	_, name := record.Split(scope)
 	return name == ""
 }

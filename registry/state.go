@@ -182,7 +182,7 @@ func (s *State) AllSubjects() iter.Seq2[string, []*Version] {
 // subjectsIn yields the subjects that a scope covers.
 func (s *State) subjectsIn(scope string) iter.Seq2[string, *subject] {
 	return func(yield func(string, *subject) bool) {
-		if !isContext(scope) {
+		if !IsContext(scope) {
 			if sub, ok := s.subjects.Get(scope); ok {
 				yield(scope, sub)
 			}

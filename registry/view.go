@@ -71,7 +71,7 @@ func describeHint(context, name string) string {
 	if context == record.DefaultContext {
 		return "the default context"
 	}
-	return describeScope(record.Join(context, name))
+	return DescribeScope(record.Join(context, name))
 }
 
 func (s *State) heldBy(subject string, id int32) *Version {

@@ -1,0 +1,74 @@
+package node
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/schemalog/schemalog/compat"
+	"github.com/schemalog/schemalog/registry"
+)
+
+// outdatedRetries bounds how often a command is resolved again while aliases keep changing under it.
+const outdatedRetries = 3
+
+// Write authorizes a command, whose subjects are spelled as the caller gave them, and carries it out.
+func (s *Session) Write(ctx context.Context, command registry.Command) (registry.Reply, error) {
+	var removed []int32
+	v, err := s.View()
+	for retries := 0; err == nil; {
+		var reply registry.Reply
+		reply, err = s.writeOnce(ctx, v, command)
+		switch {
+		case registry.CodeOf(err) == registry.CodeOutdated && retries < outdatedRetries:
+			retries++
+			v, err = s.FreshView(ctx)
+		case err == nil && reply.Unfinished:
+			removed = slices.Concat(reply.Versions, removed)
+		case err == nil:
+			reply.Versions = append(reply.Versions, removed...)
+			if command.Register != nil {
+				s.Saw(Registered, reply.Schema, true)
+			}
+			return reply, nil
+		}
+	}
+	return registry.Reply{}, s.nameReferrers(err)
+}
+
+func (s *Session) writeOnce(ctx context.Context, v registry.View, asked registry.Command) (registry.Reply, error) {
+	command := asked.Resolved(v.State)
+	command.Floors, command.Allowed = nil, nil
+	if s.node.config.Policy != nil {
+		// Never nil, which would leave the leader free to touch anything.
+		command.Allowed = append([]registry.Need{}, command.Needs(v.State)...)
+		if err := s.Authorize(command.Allowed, asked.Names()...); err != nil {
+			return registry.Reply{}, err
+		}
+		command.Floors = map[string][]compat.Level{}
+		for _, need := range command.Allowed {
+			if floors := s.Floors(need.Scope); len(floors) > 0 && need.Access != registry.AccessRead {
+				command.Floors[need.Scope] = floors
+			}
+		}
+	}
+	return s.node.config.Replica.Write(ctx, command, s.caller)
+}
+
+// nameReferrers adds to a refusal the referrers that the caller may see, and drops the rest.
+func (s *Session) nameReferrers(err error) error {
+	refusal := *registry.AsError(err)
+	if len(refusal.Referrers) == 0 {
+		return err
+	}
+	refusal.Referrers = slices.DeleteFunc(slices.Clone(refusal.Referrers), func(r registry.SubjectVersion) bool { return !s.MayRead(r.Subject) })
+	var names []string
+	for _, referrer := range refusal.Referrers {
+		names = append(names, fmt.Sprintf("%q version %d", referrer.Subject, referrer.Version))
+	}
+	if len(names) > 0 {
+		refusal.Message += " Among them: " + strings.Join(names, ", ") + "."
+	}
+	return &refusal
+}
