@@ -21,6 +21,9 @@ type commands struct {
 	Ready  readyCommand  `cmd:"" group:"Run" help:"Say whether a replica is ready."`
 	Passwd passwdCommand `cmd:"" group:"Run" help:"Print a line for the users file."`
 
+	Backup  backupCommand  `cmd:"" group:"Operate" help:"Write the log's records to one file."`
+	Restore restoreCommand `cmd:"" group:"Operate" help:"Fill an empty topic or data folder from a backup."`
+
 	Version     versionCommand   `cmd:"" help:"Print the version."`
 	VersionFlag kong.VersionFlag `name:"version" env:"-" help:"Print the version."`
 }

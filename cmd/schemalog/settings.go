@@ -36,6 +36,10 @@ func (cmd *serveCommand) applyConfluentSettings(parsed *kong.Context) (ignored [
 		if s.values, err = readProperties(cmd.Config); err != nil {
 			return nil, fmt.Errorf("--config: %w", err)
 		}
+		if slices.ContainsFunc(s.remaining(), looksMisplaced) {
+			return nil, fmt.Errorf("--config: %s is not in the form of schema-registry.properties: each line is NAME=VALUE, "+
+				"with names such as kafkastore.bootstrap.servers", cmd.Config)
+		}
 	}
 	maps.Copy(s.values, propertiesOfEnvironment(os.Environ()))
 	for _, flag := range parsed.Flags() {
@@ -50,8 +54,8 @@ func (cmd *serveCommand) applyConfluentSettings(parsed *kong.Context) (ignored [
 
 	s.resolveProviders()
 	// A stray client variable must not move the listener off loopback.
-	deployment := cmd.Config != "" || s.values["kafkastore.bootstrap.servers"] != ""
-	s.kafka(&cmd.Log.Kafka)
+	deployment := cmd.Config != "" || s.values["kafkastore.bootstrap.servers"]+s.values["listeners"] != ""
+	s.kafka(&cmd.Log.Kafka, deployment)
 	s.listeners(cmd, deployment)
 	s.login(cmd)
 	for _, row := range plainSettings {
@@ -97,16 +101,12 @@ func readProperties(path string) (map[string]string, error) {
 	for name, value := range parsed.Map() {
 		values[strings.ToLower(name)] = strings.TrimSpace(value)
 	}
-	if values["kafkastore.bootstrap.servers"] == "" && slices.ContainsFunc(parsed.Keys(), looksMisplaced) {
-		return nil, fmt.Errorf("%s is not in the form of schema-registry.properties: each line is NAME=VALUE, "+
-			"with names such as kafkastore.bootstrap.servers", path)
-	}
 	return values, nil
 }
 
 // looksMisplaced spots JSON and files of variables, which parse as properties that mean nothing.
 func looksMisplaced(name string) bool {
-	return name == "export" || strings.ContainsAny(name, `{"`) || strings.HasPrefix(name, confluentPrefix)
+	return name == "export" || strings.HasPrefix(name, "{") || strings.HasPrefix(strings.ToUpper(name), confluentPrefix)
 }
 
 var (

@@ -9,7 +9,7 @@ import (
 	"github.com/schemalog/schemalog/storage/kafkaconf"
 )
 
-func (s *settings) kafka(kafka *kafkaFlags) {
+func (s *settings) kafka(kafka *kafkaFlags, deployment bool) {
 	if s.given["data-dir"] {
 		s.ignore("kafkastore.")
 		return
@@ -19,7 +19,7 @@ func (s *settings) kafka(kafka *kafkaFlags) {
 	if !slices.Contains([]string{"PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"}, protocol) {
 		s.refuse(from, "%q is not PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL", protocol)
 	}
-	s.brokers(protocol)
+	s.brokers(protocol, deployment)
 	s.topic()
 	if milliseconds, from := s.take("kafkagroup.session.timeout.ms"); milliseconds != "" {
 		s.set("session-timeout", milliseconds+"ms", from)
@@ -40,7 +40,7 @@ func (s *settings) kafka(kafka *kafkaFlags) {
 }
 
 // brokers keeps the entries that name no protocol, or the one in use.
-func (s *settings) brokers(protocol string) {
+func (s *settings) brokers(protocol string, deployment bool) {
 	list, from := s.take("kafkastore.bootstrap.servers")
 	zookeeper, _ := s.take("kafkastore.connection.url")
 	if s.given["brokers"] {
@@ -61,8 +61,9 @@ func (s *settings) brokers(protocol string) {
 		s.refuse(from, "no entry uses %s, which is what kafkastore.security.protocol says", protocol)
 	case zookeeper != "":
 		s.refuse("kafkastore.connection.url", "ZooKeeper is not used; name the brokers in kafkastore.bootstrap.servers")
-	case slices.ContainsFunc(s.remaining(), func(name string) bool { return strings.HasPrefix(name, "kafkastore.") }):
-		s.refuse("kafkastore.bootstrap.servers", "it is missing, though other kafkastore settings are there; name the brokers, or give --data-dir")
+	case deployment || slices.ContainsFunc(s.remaining(), func(name string) bool { return strings.HasPrefix(name, "kafkastore.") }):
+		// Serving an empty folder instead would give out IDs that the topic has given.
+		s.refuse("kafkastore.bootstrap.servers", "it is missing; name the brokers, or give --data-dir")
 	}
 }
 
