@@ -1,0 +1,103 @@
+package ops
+
+import (
+	"crypto/sha256"
+	"slices"
+
+	"github.com/schemalog/schemalog/registry"
+	"github.com/schemalog/schemalog/storage"
+	"github.com/schemalog/schemalog/storage/record"
+)
+
+func decode(r storage.Record) record.Record { return record.Decode(record.Raw(r)) }
+
+func newBuilder(settings registry.Settings) *registry.Builder {
+	return registry.NewEngine(settings).NewState().Edit()
+}
+
+// outline strips a record of what only a server needs, so that a state built
+// from such records is a fraction of the size. Equal texts stay equal.
+func outline(r record.Record) record.Record {
+	switch {
+	case r.Schema != nil:
+		sum := sha256.Sum256([]byte(r.Schema.Text))
+		r.Schema.Text = string(sum[:16])
+	case r.Kind == record.KindAudit && r.Problem == "":
+		r.Kind = record.KindNoop
+	}
+	return r
+}
+
+// isWrite reports whether a record bears on what clients see, or would if it could be used.
+func isWrite(r *record.Record) bool {
+	return !r.Outrun && (r.Kind < record.KindNoop || r.Kind == record.KindHold)
+}
+
+// A cover tells the records that the latest audit entry lists from those of other writers.
+type cover struct{ digests []string }
+
+func (c *cover) begin(entry *record.Audit) { c.digests = entry.Records }
+
+// includes takes the records in log order. Compaction may have removed any of those listed.
+func (c *cover) includes(r storage.Record) bool {
+	if len(c.digests) == 0 {
+		return false
+	}
+	i := slices.Index(c.digests, record.Raw(r).Digest())
+	c.digests = c.digests[i+1:]
+	return i >= 0
+}
+
+// gaps notices that records are gone from a log.
+type gaps struct {
+	next int64
+	// seen is also set by a restore, which closes the gaps of the log that it copies.
+	seen bool
+}
+
+func (g *gaps) note(r *record.Record) {
+	g.seen = g.seen || r.Offset > g.next || r.Kind == record.KindRestore
+	g.next = r.Offset + 1
+}
+
+// describe says what a record without an audit entry did. If it changed nothing,
+// as a delete does once compaction has removed what it deleted, it says what it named.
+func describe(r *record.Record, changes []registry.Change) []record.Change {
+	if len(changes) > 0 {
+		return registry.DescribeAll(r.Kind, changes)
+	}
+	named := record.Change{Target: kinds[r.Kind].target, Subject: r.Subject, Version: r.Version}
+	if r.Kind == record.KindContext {
+		named.Subject = record.Join(r.Subject, "")
+	}
+	if named.Target == "" {
+		return nil
+	}
+	return []record.Change{named}
+}
+
+// kinds gives what each kind of record changes, and the actions that its value and its tombstone stand for.
+var kinds = map[record.Kind]struct {
+	target     record.Target
+	set, unset string
+}{
+	record.KindSchema:        {record.TargetVersion, "register", "delete-version-permanently"},
+	record.KindConfig:        {record.TargetConfig, "set-config", "delete-config"},
+	record.KindMode:          {record.TargetMode, "set-mode", "delete-mode"},
+	record.KindDeleteSubject: {record.TargetSubject, "delete-subject", "delete-subject-permanently"},
+	record.KindClearSubject:  {record.TargetSubject, "clear-deleted", "clear-deleted"},
+	record.KindContext:       {record.TargetContext, "add-context", "delete-context"},
+	record.KindAssociation:   {record.TargetAssociation, "associate", "dissociate"},
+	record.KindHold:          {record.TargetHold, "hold", "release"},
+}
+
+func actionOf(r *record.Record) string {
+	switch {
+	case r.Tombstone:
+		return kinds[r.Kind].unset
+	case r.Schema != nil && r.Schema.Deleted:
+		return "delete-version"
+	default:
+		return kinds[r.Kind].set
+	}
+}
