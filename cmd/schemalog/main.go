@@ -21,6 +21,9 @@ type commands struct {
 	Ready  readyCommand  `cmd:"" group:"Run" help:"Say whether a replica is ready."`
 	Passwd passwdCommand `cmd:"" group:"Run" help:"Print a line for the users file."`
 
+	Audit   auditCommand   `cmd:"" group:"Operate" help:"List who changed what, or verify the audit trail."`
+	State   stateCommand   `cmd:"" group:"Operate" help:"Show the registry as it was at a time or an offset."`
+	Doctor  doctorCommand  `cmd:"" group:"Operate" help:"Look for faults in any registry's log."`
 	Backup  backupCommand  `cmd:"" group:"Operate" help:"Write the log's records to one file."`
 	Restore restoreCommand `cmd:"" group:"Operate" help:"Fill an empty topic or data folder from a backup."`
 

@@ -14,6 +14,9 @@ type restoreCommand struct {
 	File   string      `arg:"" help:"A backup, or the records of a _schemas topic as JSON Lines."`
 	Log    logFlags    `embed:""`
 	Output outputFlags `embed:""`
+
+	TopicReplicas uint8             `default:"3" help:"Replication factor of a new topic, if there are that many brokers."`
+	TopicConfig   map[string]string `placeholder:"KEY=VALUE" help:"Further settings of a new topic."`
 }
 
 func (cmd *restoreCommand) Run(ctx context.Context, c *console) error {
@@ -46,7 +49,9 @@ func (cmd *restoreCommand) openTarget(ctx context.Context) (storage.Log, error) 
 	if err != nil {
 		return nil, err
 	}
-	log, err := kafkalog.Open(ctx, kafkalog.Config{Client: client, Topic: cmd.Log.Topic, Node: "restore"})
+	log, err := kafkalog.Open(ctx, kafkalog.Config{
+		Client: client, Topic: cmd.Log.Topic, Node: "restore", ReplicationFactor: int(cmd.TopicReplicas), TopicConfig: cmd.TopicConfig,
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +72,7 @@ func (cmd *restoreCommand) print(c *console, report ops.RestoreReport) error {
 	}
 	c.printf("Restored %s into %s and read them back.\n", counted(report.Records, "record"), safe(cmd.Log.place()))
 	c.printf("It has %s, %s and %s.\n",
-		counted(report.Subjects, "subject"), counted(report.Versions, "live version"), counted(report.AuditEntries, "audit record"))
+		counted(report.Subjects, "subject"), counted(report.Versions, "live version"), counted(report.AuditEntries, "audited write"))
 	if report.Dropped > 0 {
 		c.printf("Left out %s with no effect: old barriers and marks, lost races, or no key.\n", counted(report.Dropped, "record"))
 	}
