@@ -29,6 +29,7 @@ type differ struct {
 
 // note records a change if the two differ. An empty side is an absent one.
 func (d *differ) note(path, what, before, after string) {
+	d.pairing.steps += (len(before) + len(after)) / stepsPerEntry
 	if before == after || len(d.changes) >= maxChanges {
 		return
 	}
@@ -70,7 +71,7 @@ func (d *differ) inside(path string, was, now *node) {
 	}
 	if now.kind.named() {
 		d.seen[pair{now, was}] = true
-		d.pairing.steps += mapEntrySize + len(was.fields) + len(now.fields) + len(was.symbols) + len(now.symbols)
+		d.pairing.steps += stepsPerEntry + len(was.fields) + len(now.fields) + len(was.symbols) + len(now.symbols)
 	}
 	d.note(path, "namespace", was.name.space, now.name.space)
 	d.annotations(path, "type ", was.ownAnnotations(), now.ownAnnotations())

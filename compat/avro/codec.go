@@ -41,7 +41,7 @@ func newCodec(root *node) (*codec, error) {
 
 type codec struct {
 	root       *node
-	wire       *wire
+	wire       wire
 	byWireName map[string]*node
 }
 
@@ -50,11 +50,7 @@ func (c *codec) Decode(payload []byte, _ []int) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the payload does not match the schema: %w", err)
 	}
-	json, err := c.appendJSON(nil, c.root, value)
-	if err != nil {
-		return nil, fmt.Errorf("the payload does not match the schema: %w", err)
-	}
-	return json, nil
+	return c.appendJSON(nil, c.root, value)
 }
 
 func (c *codec) Encode(json []byte, _ []int) ([]byte, error) {
@@ -62,26 +58,29 @@ func (c *codec) Encode(json []byte, _ []int) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	var r jsonReader
+	r := jsonReader{limit: maxValues(len(json))}
 	value, misfit := r.read(c.root, tree, 0)
-	if r.steps > compat.MaxCheckSteps {
-		return nil, &compat.LimitError{What: "the steps that encoding a value takes", Limit: compat.MaxCheckSteps}
+	if r.steps > r.limit {
+		return nil, &compat.LimitError{What: "the steps that encoding JSON of this size takes", Limit: r.limit}
 	}
 	if misfit != nil {
 		return nil, misfit.at(rootPath(c.root))
 	}
-	return c.wire.encode(value)
+	payload, err := c.wire.encode(value)
+	if err != nil {
+		return nil, err
+	}
+	// What Decode would refuse is not written.
+	if err := checkPayload(c.root, payload); err != nil {
+		return nil, err
+	}
+	return payload, nil
 }
-
-var errNoValue = errors.New("it holds a value of an empty union or enum")
 
 func (c *codec) appendJSON(dst []byte, n *node, value datum) (_ []byte, err error) {
 	switch n.kind {
 	case unionKind:
 		branch, inner := c.branchOf(n, value)
-		if branch == nil {
-			return nil, errNoValue
-		}
 		return c.appendJSON(dst, branch, inner)
 	case arrayKind:
 		dst = append(dst, '[')
@@ -100,7 +99,7 @@ func (c *codec) appendJSON(dst []byte, n *node, value datum) (_ []byte, err erro
 			at = slices.IndexFunc(n.symbols, func(symbol string) bool { return wireWord(symbol) == value })
 		}
 		if at < 0 {
-			return nil, errNoValue
+			return nil, errors.New("the payload holds a symbol of an enum that has none")
 		}
 		return jsontree.AppendString(dst, n.symbols[at]), nil
 	}
@@ -108,20 +107,15 @@ func (c *codec) appendJSON(dst []byte, n *node, value datum) (_ []byte, err erro
 }
 
 func (c *codec) branchOf(union *node, value datum) (*node, datum) {
-	wireName := "null"
-	if wrapper, ok := value.(map[string]any); ok {
-		for wireName, value = range wrapper {
-			if named := c.byWireName[wireName]; named != nil {
-				return named, value
-			}
+	wrapper, _ := value.(map[string]any)
+	for wireName, inner := range wrapper {
+		if named := c.byWireName[wireName]; named != nil {
+			return named, inner
 		}
+		k := kindNamed(wireName)
+		return union.branches[slices.IndexFunc(union.branches, func(n *node) bool { return n.kind == k })], inner
 	}
-	for _, branch := range union.branches {
-		if !branch.kind.named() && branch.name.short == wireName {
-			return branch, value
-		}
-	}
-	return nil, nil
+	return primitives[nullKind], nil
 }
 
 func (c *codec) appendObject(dst []byte, n *node, members map[string]any) (_ []byte, err error) {

@@ -62,6 +62,10 @@ func (o *outcome) with(e edge) *outcome {
 
 type pair struct{ reader, writer *node }
 
+// stepsPerEntry is what a walk pays for each thing that it keeps, so that the
+// limit on steps bounds its memory too.
+const stepsPerEntry = 32
+
 // A comparison is the one walk of a reader's schema against a writer's.
 type comparison struct {
 	confluentOnly bool
@@ -93,12 +97,13 @@ func (c *comparison) compare(reader, writer *node) *outcome {
 	key := pair{reader, writer}
 	o, ok := c.known[key]
 	if !ok {
-		// An entry in the table weighs more than a step.
-		c.steps += mapEntrySize + len(reader.aliases) + len(writer.symbols)
+		c.steps += stepsPerEntry + len(reader.aliases) + len(writer.symbols)
 		c.known[key] = nil
 		if o = c.inspect(reader, writer); o != nil {
 			c.known[key] = o
 		}
+	} else if o != nil {
+		c.steps += stepsPerEntry
 	}
 	return o
 }
@@ -122,7 +127,7 @@ func (c *comparison) apply(rules []rule, at site, o *outcome) *outcome {
 			if o == nil {
 				o = &outcome{}
 			}
-			c.steps += mapEntrySize
+			c.steps += stepsPerEntry
 			o.faults = append(o.faults, fault{rule, at})
 			o.refused = o.refused || !rule.extra
 		}

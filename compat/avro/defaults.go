@@ -42,17 +42,18 @@ func (p *parser) fieldDefault(value *jsontree.Node, typ *node) (*jsontree.Node, 
 func (p *parser) checkDefaults(record *node, written []jsontree.Node) error {
 	for i := range record.fields {
 		f := &record.fields[i]
-		if f.def == nil || p.defaults.fits(f.typ, f.def, byValue) {
+		if f.def == nil {
 			continue
 		}
-		wrongKind := p.strict && !p.defaults.fits(f.typ, f.def, byKind)
+		f.unusable = !p.defaults.fits(f.typ, f.def, byValue) && !p.defaults.exhausted()
+		if !p.strict {
+			continue
+		}
+		rightKind := p.defaults.fits(f.typ, f.def, byKind)
 		if p.defaults.exhausted() {
-			if p.strict {
-				return &compat.LimitError{What: "the steps that checking defaults takes", Limit: compat.MaxCheckSteps}
-			}
-			continue
+			return &compat.LimitError{What: "the steps that checking defaults takes", Limit: compat.MaxCheckSteps}
 		}
-		if f.unusable = true; wrongKind {
+		if !rightKind {
 			return p.faultf(written[i].Get("default"), "the default of %s.%s, %s, is not a value of its type, %s; change one of them",
 				clip(record.name.short), clip(f.name), clip(f.def.String()), clip(f.typ.String()))
 		}
@@ -61,13 +62,15 @@ func (p *parser) checkDefaults(record *node, written []jsontree.Node) error {
 }
 
 // A rigor says how closely a default is held to its type.
-type rigor bool
+type rigor uint8
 
 const (
 	// byKind is Java's check: any string will do for an enum or a fixed.
-	byKind rigor = false
+	byKind rigor = iota
 	// byValue also wants a symbol of the enum and the length of the fixed.
-	byValue rigor = true
+	byValue
+	// byByte also refuses characters past U+00FF as bytes, which Java reads as "?".
+	byByte
 )
 
 // A defaultChecker remembers its answers for records: a default may lean on
@@ -89,6 +92,11 @@ func (c *defaultChecker) fits(typ *node, value *jsontree.Node, r rigor) bool {
 	if c.steps++; c.exhausted() {
 		return false
 	}
+	if r == byByte && (typ.kind == bytesKind || typ.kind == fixedKind) {
+		if _, ok := latin1(value.Text); !ok {
+			return false
+		}
+	}
 	switch typ.kind {
 	case nullKind:
 		return value.Is(jsontree.Null)
@@ -99,7 +107,7 @@ func (c *defaultChecker) fits(typ *node, value *jsontree.Node, r rigor) bool {
 		return ok
 	case floatKind, doubleKind:
 		// An overflowing number is stored as a string.
-		return value.Is(jsontree.Number) || r == byValue && isNonFiniteText(value)
+		return value.Is(jsontree.Number) || r != byKind && isNonFiniteText(value)
 	case bytesKind, stringKind:
 		return value.Is(jsontree.String)
 	case enumKind:
@@ -142,8 +150,7 @@ func (c *defaultChecker) fitsRecord(record *node, value *jsontree.Node, r rigor)
 		c.known = map[fitKey]bool{}
 	}
 	c.known[key] = false
-	// An entry in the table weighs more than a step.
-	c.steps += mapEntrySize + len(value.Items) + len(record.fields)
+	c.steps += stepsPerEntry + len(value.Items) + len(record.fields)
 	for i, given := range fieldValues(record, value) {
 		if given == nil || !c.fits(record.fields[i].typ, given, r) {
 			return false

@@ -213,7 +213,7 @@ func (p *parser) aliases(owner *jsontree.Node, read func(*jsontree.Node) (string
 func (p *parser) typeAlias(written *jsontree.Node, space string) (string, error) {
 	alias := nameIn(space, written.Text)
 	if p.strict {
-		if err := p.checkFullName(alias, written); err != nil {
+		if err := p.checkName(alias.short, written, "alias"); err != nil {
 			return "", err
 		}
 	}
@@ -242,10 +242,6 @@ func (p *parser) checkTypeName(id name, at *jsontree.Node) error {
 	if id.space == "" && kindNamed(id.short).primitive() {
 		return p.faultf(at, "%s is a built-in type; choose another name or add a namespace", id.short)
 	}
-	return p.checkFullName(id, at)
-}
-
-func (p *parser) checkFullName(id name, at *jsontree.Node) error {
 	if p.strict && id.space != "" {
 		for part := range strings.SplitSeq(id.space, ".") {
 			if err := p.checkName(part, at, "part of a namespace"); err != nil {

@@ -58,7 +58,7 @@ func newExampleMaker(root *node) *exampleMaker {
 func (m *exampleMaker) inhabited(n *node) bool { return m.simplest[n] != nil }
 
 // example builds a payload that leads along route to the harm at a type. It is
-// nil if the payload is too large or the libraries do not both accept it.
+// nil if the payload is too large or goavro does not read it back.
 func (m *exampleMaker) example(route []step, at *node, h harm) *compat.Example {
 	if m.codec == nil {
 		var err error

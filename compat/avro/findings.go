@@ -1,6 +1,7 @@
 package avro
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -9,12 +10,12 @@ import (
 
 const (
 	// maxFindings bounds a verdict: nobody reads further, and each example costs time.
-	maxFindings = 50
+	maxFindings = 25
 	// maxProofs bounds the attempts at examples, which can fail.
 	maxProofs = 4 * maxFindings
 )
 
-// Reads lists the reasons why s cannot read what writer wrote, at most 50.
+// Reads lists the reasons why s cannot read what writer wrote, at most 25.
 // A fault in a type that is used in several places is listed at the first.
 func (s *Schema) Reads(writer compat.Schema, opts compat.Options) ([]compat.Finding, error) {
 	written := writer.(*Schema).root
@@ -23,7 +24,8 @@ func (s *Schema) Reads(writer compat.Schema, opts compat.Options) ([]compat.Find
 	if c.exhausted() {
 		return nil, &compat.LimitError{What: "the steps of a compatibility check", Limit: compat.MaxCheckSteps}
 	}
-	if o == nil {
+	// A schema reads itself, even if one field's alias is another's name.
+	if o == nil || s.Fingerprint() == writer.Fingerprint() {
 		return nil, nil
 	}
 	r := reporter{
@@ -96,6 +98,9 @@ func (r *reporter) add(f fault, v visit, path string) {
 		return
 	}
 	message, fix := f.rule.explain(f.site)
+	if r.opts.Direction == compat.OldReadsNew {
+		fix = cmp.Or(f.rule.forwardFix, fix)
+	}
 	finding.Message, finding.Fix = r.sides.Replace(message), fix
 	// Several branches of a writer's union can fail for one reason.
 	if !slices.ContainsFunc(r.findings, func(other compat.Finding) bool {

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 
-	"github.com/schemalog/schemalog/compat"
 	"github.com/schemalog/schemalog/compat/jsontree"
 )
 
@@ -43,7 +43,7 @@ func (m *misfit) at(path string) error {
 
 // A jsonReader turns plain JSON into a datum.
 type jsonReader struct {
-	steps int
+	steps, limit int
 	// inDefault relaxes the rules to those for defaults, which may have extra keys.
 	inDefault bool
 	// branches remembers each choice among records, since trying them nests.
@@ -62,7 +62,7 @@ type chosen struct {
 }
 
 func (r *jsonReader) read(n *node, value *jsontree.Node, depth int) (datum, *misfit) {
-	if r.steps++; r.steps > compat.MaxCheckSteps || depth > 2*compat.MaxDepth {
+	if r.steps++; r.steps > r.limit || depth > maxValueDepth {
 		return nil, &misfit{reason: "the value is too large or too deeply nested"}
 	}
 	switch {
@@ -136,12 +136,13 @@ func rounds(n *node, value *jsontree.Node) bool {
 }
 
 func (r *jsonReader) record(n *node, object *jsontree.Node, depth int) (datum, *misfit) {
-	r.steps += len(object.Items) + len(n.fields)
 	for i := range object.Items {
+		r.steps++
 		if key := object.Items[i].Key; !r.inDefault && n.position(key) < 0 {
-			return nil, (&misfit{reason: "the schema has no such field"}).under(key)
+			return nil, (&misfit{reason: "the schema has no such field"}).under(strings.Trim(strconv.Quote(key), `"`))
 		}
 	}
+	r.steps += len(n.fields)
 	fields := make(map[string]any, len(n.fields))
 	for i, value := range fieldValues(n, object) {
 		f := &n.fields[i]

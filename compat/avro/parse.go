@@ -103,7 +103,7 @@ func (p *parser) use(value *jsontree.Node, space string) *node {
 		return primitives[k]
 	}
 	id := nameIn(space, value.Text)
-	if id.space == "" && id.short != value.Text && p.defined(name{space, id.short}) == nil {
+	if id.space == "" && id.short != value.Text && (space == "" || p.defined(name{space, id.short}) == nil) {
 		// A leading dot is only for reaching a name that the namespace hides.
 		id.short = value.Text
 	}

@@ -176,9 +176,9 @@ func (p *printer) members(n *node, depth int) {
 	case recordKind:
 		p.deepest = max(p.deepest, depth+1)
 		p.raw(`,"fields":[`)
-		for i := range n.fields {
+		for i, fields := 0, p.fieldsOf(n); i < len(fields); i++ {
 			p.separate(i)
-			p.field(&n.fields[i], n.name.space, depth+2)
+			p.field(&fields[i], n.name.space, depth+2)
 		}
 		p.raw("]")
 	case enumKind:
@@ -191,6 +191,23 @@ func (p *printer) members(n *node, depth int) {
 		p.key("size")
 		p.buf = strconv.AppendInt(p.buf, int64(n.size), 10)
 	}
+}
+
+// fieldsOf spares a data library the aliases that clash with a field's name or
+// with an earlier alias, for which twmb/avro refuses the whole schema.
+func (p *printer) fieldsOf(record *node) []field {
+	if !p.style.forData() {
+		return record.fields
+	}
+	fields, taken := slices.Clone(record.fields), map[string]bool{}
+	for i := range fields {
+		fields[i].aliases = slices.DeleteFunc(slices.Clone(fields[i].aliases), func(alias string) bool {
+			clashes := taken[alias] || record.position(alias) >= 0
+			taken[alias] = true
+			return clashes
+		})
+	}
+	return fields
 }
 
 func (p *printer) field(f *field, space string, depth int) {
@@ -217,7 +234,7 @@ func (p *printer) field(f *field, space string, depth int) {
 
 func (p *printer) fieldDefault(f *field) *jsontree.Node {
 	switch {
-	case f.def == nil || p.style.forData() && f.unusable || p.style == forGoavro && !goavroTakesDefault(f):
+	case f.def == nil || p.style.forData() && !p.defaults.fits(f.typ, f.def, byByte) || p.style == forGoavro && !goavroTakesDefault(f):
 		return nil
 	case p.style == normalized && f.def != nullValue:
 		return p.defaults.normalize(f)

@@ -23,11 +23,11 @@ type harm struct {
 
 // proveUnresolvable confirms that the reader's type cannot be paired with the writer's.
 func proveUnresolvable(s site) (harm, bool) {
-	h := harm{failure: "an error, as the types do not resolve"}
+	h := harm{failure: "an error"}
 	writer := hollow(s.writer)
 	if s.reader.kind == enumKind && s.reader.fallback == "" {
 		if missing := s.missingSymbols(); len(missing) > 0 {
-			writer.symbols, h.value = missing[:1], wireWord(missing[0])
+			writer.symbols, writer.fallback, h.value = missing[:1], "", wireWord(missing[0])
 		}
 	}
 	return h, unresolvable(hollow(s.reader), writer)
@@ -41,17 +41,16 @@ func proveMissingField(s site) (harm, bool) {
 	for i := range s.writer.fields {
 		writer.fields = append(writer.fields, field{name: s.writer.fields[i].name, typ: null})
 	}
-	return harm{failure: "an error, as " + clip(s.field.name) + " gets no value"}, unresolvable(reader, writer)
+	return harm{failure: "an error, as the field " + clip(s.field.name) + " gets no value"}, unresolvable(reader, writer)
 }
 
 // proveUnusableDefault confirms that the default, and only that, is refused.
 func proveUnusableDefault(s site) (harm, bool) {
-	holder := &node{kind: recordKind, name: name{"schemalog.proof", "Holder"}, fields: []field{{name: "value", typ: s.field.typ}}}
-	if _, err := toLibrary(holder); err != nil {
+	holder := `{"type":"record","name":"SchemalogProof","fields":[{"name":"value","type":` + libraryText(s.field.typ)
+	if _, err := twmb.Parse(holder+"}]}", anyNames); err != nil {
 		return harm{}, false
 	}
-	holder.fields[0].def = s.field.def
-	_, err := toLibrary(holder)
+	_, err := twmb.Parse(holder+`,"default":`+valueText(s.field.def)+"}]}", anyNames)
 	return harm{failure: "an error, as the default of " + clip(s.field.name) + " cannot be used"}, err != nil
 }
 
@@ -73,7 +72,7 @@ func proveMisread(s site) (harm, bool) {
 		return h, false
 	}
 	if h.read, err = meaning(s.reader, payload); errors.Is(err, errUndecodable) {
-		h.failure = "an error, as those bytes are no " + clip(s.reader.String())
+		h.failure = "an error, as the value is not a valid " + clip(s.reader.String())
 		return h, true
 	}
 	return h, err == nil && h.read != h.written
@@ -120,9 +119,11 @@ func unresolvable(reader, writer *node) bool {
 	return err == nil && twmb.CheckCompatibility(w, r) != nil
 }
 
-func toLibrary(n *node) (*twmb.Schema, error) {
-	return twmb.Parse((&Schema{root: n}).print(standalone), twmb.WithLaxNames(func(string) error { return nil }))
-}
+var anyNames = twmb.WithLaxNames(func(string) error { return nil })
+
+func toLibrary(n *node) (*twmb.Schema, error) { return twmb.Parse(libraryText(n), anyNames) }
+
+func libraryText(n *node) string { return (&Schema{root: n}).print(standalone) }
 
 // hollow copies a type without its logical type and without what records and containers hold.
 func hollow(n *node) *node {

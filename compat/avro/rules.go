@@ -15,6 +15,8 @@ type rule struct {
 	// explain gives the message and the fix, in which {reader} and {writer}
 	// stand for "new" and "old".
 	explain func(site) (message, fix string)
+	// forwardFix replaces the fix where the reader is the old schema, which cannot change.
+	forwardFix string
 	// prove has a library show the harm. It is nil where libraries disagree.
 	prove func(site) (harm, bool)
 }
@@ -25,9 +27,9 @@ var typeRules = []rule{
 		kind:   "TYPE_MISMATCH",
 		broken: func(s site) bool { return s.reader.kind != s.writer.kind && !promotes(s.writer.kind, s.reader.kind) },
 		explain: func(s site) (string, string) {
-			fix := "keep the type, and add a field with a new name and a default for the other one"
+			fix := keep("type")
 			if s.writer.kind == nullKind {
-				fix = "allow null in both versions, or in neither"
+				fix = "leave it as optional or as required as it was; or " + addField
 			}
 			return sprintf("the {writer} schema writes %s, which the {reader} schema cannot read as %s", s.writer, s.reader), fix
 		},
@@ -38,16 +40,17 @@ var typeRules = []rule{
 		broken: func(s site) bool { return s.reader.kind == s.writer.kind && !answersTo(s.reader, s.writer.name) },
 		explain: func(s site) (string, string) {
 			return sprintf("the %s is called %s in the {writer} schema and %s in the {reader} one", s.writer.kind, s.writer.name, s.reader.name),
-				sprintf(`keep the name; a reader follows a rename only if its "aliases" list %s`, s.writer.name)
+				sprintf(`keep the name, or add "%s" to the type's "aliases"`, s.writer.name)
 		},
-		prove: proveUnresolvable,
+		forwardFix: "keep the name, since old readers do not know the new one",
+		prove:      proveUnresolvable,
 	},
 	{
 		kind:   "FIXED_SIZE_MISMATCH",
 		broken: func(s site) bool { return s.reader.kind == s.writer.kind && s.reader.size != s.writer.size },
 		explain: func(s site) (string, string) {
-			return fmt.Sprintf("the {writer} schema writes %d bytes where the {reader} schema expects %d", s.writer.size, s.reader.size),
-				"keep the size, and add a field with a new name and a default for the other one"
+			return fmt.Sprintf("the size is %d in the {writer} schema and %d in the {reader} one", s.writer.size, s.reader.size),
+				keep("size")
 		},
 		prove: proveUnresolvable,
 	},
@@ -58,16 +61,17 @@ var typeRules = []rule{
 		},
 		explain: func(s site) (string, string) {
 			return fmt.Sprintf("the {writer} schema can write %s, which the {reader} schema's %s lacks", clip(strings.Join(s.missingSymbols(), ", ")), s.reader),
-				`keep the symbols alike until readers have a version in which the enum has a "default" for unknown ones`
+				`keep every symbol, or give the enum a "default" to stand in for those that it lacks`
 		},
-		prove: proveUnresolvable,
+		forwardFix: `first release a version in which the enum has a "default" for unknown symbols, then add them`,
+		prove:      proveUnresolvable,
 	},
 	{
 		kind: "DECIMAL_SCALE_CHANGED", extra: true,
 		broken: func(s site) bool { return s.rescaled() && s.reader.logical.is(amount) },
 		explain: func(s site) (string, string) {
 			return fmt.Sprintf("the {writer} schema writes decimals of scale %d and the {reader} schema reads them with scale %d, which moves the point",
-				s.writer.logical.scale, s.reader.logical.scale), "keep the scale, and add a field with a new name and a default for the other one"
+				s.writer.logical.scale, s.reader.logical.scale), keep("scale")
 		},
 		prove: proveMisread,
 	},
@@ -76,7 +80,7 @@ var typeRules = []rule{
 		broken: func(s site) bool { return s.rescaled() && !s.reader.logical.is(amount) },
 		explain: func(s site) (string, string) {
 			return sprintf("the {writer} schema writes %s and the {reader} schema takes the same number for %s", s.writer.logical, s.reader.logical),
-				"keep the unit, and add a field with a new name and a default for the other one"
+				keep("unit")
 		},
 		prove: proveMisread,
 	},
@@ -89,7 +93,7 @@ var typeRules = []rule{
 		},
 		explain: func(s site) (string, string) {
 			return sprintf("the {writer} schema writes %s and the {reader} schema takes the same bytes for %s, without converting them", s.writer, s.reader),
-				"keep the type, and add a field with a new name and a default for the other one"
+				keep("type")
 		},
 		prove: proveMisread,
 	},
@@ -101,9 +105,10 @@ var unionRules = []rule{{
 	broken: func(site) bool { return true },
 	explain: func(s site) (string, string) {
 		return sprintf("the {writer} schema can write %s, for which the {reader} schema's %s has no branch", s.writer, s.reader),
-			"keep every branch that is written; readers must have a new branch before anyone writes it"
+			sprintf("keep a branch for %s", s.writer)
 	},
-	prove: proveUnresolvable,
+	forwardFix: "keep the branches as they are, and " + addField,
+	prove:      proveUnresolvable,
 }}
 
 // fieldRules apply to a reader's field that does not match exactly one of the writer's.
@@ -113,17 +118,19 @@ var fieldRules = []rule{
 		broken: func(s site) bool { return s.sources == 0 && s.field.def == nil },
 		explain: func(site) (string, string) {
 			return "the {reader} schema needs this field and has no default for it, but the {writer} schema does not write it",
-				`add or remove a field only while it has a "default"; if it was renamed, the reader needs the other name in "aliases"`
+				`give it a "default", or if it was renamed, add the old name to its "aliases"`
 		},
-		prove: proveMissingField,
+		forwardFix: `keep the field, or first release a version in which it has a "default"`,
+		prove:      proveMissingField,
 	},
 	{
 		kind:   "AMBIGUOUS_FIELD_ALIAS",
 		broken: func(s site) bool { return s.sources > 1 },
 		explain: func(s site) (string, string) {
 			return fmt.Sprintf("by name and alias, this field of the {reader} schema matches %d fields of the {writer} schema", s.sources),
-				"leave it only the aliases of the one field that it replaces"
+				"drop the aliases that name other fields than the one it replaces"
 		},
+		forwardFix: "use only one of the names that the old field answers to",
 	},
 	{
 		kind: "UNUSABLE_DEFAULT", extra: true,
@@ -132,9 +139,14 @@ var fieldRules = []rule{
 			return sprintf("the {writer} schema does not write this field, and its default in the {reader} schema, %s, is not a value of %s", s.field.def, s.field.typ),
 				"give the field a default that its type allows: one of an enum's symbols, or as many characters as a fixed has bytes"
 		},
-		prove: proveUnusableDefault,
+		forwardFix: "keep the field, or first release a version that corrects its default",
+		prove:      proveUnusableDefault,
 	},
 }
+
+const addField = "put the new form in a new field that has a default"
+
+func keep(what string) string { return "keep the " + what + ", and " + addField }
 
 // decodes reports whether the reader gets as far as a value.
 func (s site) decodes() bool { return matches(s.reader, s.writer) && s.reader.size == s.writer.size }

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/linkedin/goavro/v2"
-	twmb "github.com/twmb/avro"
 
 	"github.com/schemalog/schemalog/compat/jsontree"
 )
@@ -43,45 +42,39 @@ func goavroTakesDefault(f *field) bool {
 	}
 }
 
-// A datum is a value as goavro and twmb/avro hold it without logical types: a
+// A datum is a value as goavro holds it without logical types: a
 // record or a map is a map[string]any, and so is a union's value other than
 // null, under the wire name of its branch.
 type datum = any
 
 // A wire converts between datums and payloads of one type.
-//
-// goavro encodes. It does not decode, because it allocates whatever length a
-// payload claims, up to 32 GiB for five bytes, and recurses without limit.
 type wire struct {
-	encoder *goavro.Codec
-	decoder *twmb.Schema
+	root   *node
+	goavro *goavro.Codec
 }
 
-func newWire(root *node) (*wire, error) {
-	text := string(appendLayout(nil, root, map[*node]bool{}))
-	encoder, err := goavro.NewCodec(text)
-	if err != nil {
+func newWire(root *node) (wire, error) {
+	codec, err := goavro.NewCodec(string(appendLayout(nil, root, map[*node]bool{})))
+	return wire{root, codec}, err
+}
+
+func (w wire) encode(value datum) ([]byte, error) {
+	return w.goavro.BinaryFromNative([]byte{}, value)
+}
+
+func (w wire) decode(payload []byte) (datum, error) {
+	if err := checkPayload(w.root, payload); err != nil {
 		return nil, err
 	}
-	decoder, err := twmb.Parse(text)
-	return &wire{encoder, decoder}, err
-}
-
-func (w *wire) encode(value datum) ([]byte, error) {
-	return w.encoder.BinaryFromNative([]byte{}, value)
-}
-
-func (w *wire) decode(payload []byte) (datum, error) {
-	var value datum
-	rest, err := w.decoder.Decode(payload, &value, twmb.TaggedUnions())
+	value, rest, err := w.goavro.NativeFromBinary(payload)
 	if err == nil && len(rest) > 0 {
-		err = fmt.Errorf("%d bytes are left over", len(rest))
+		err = fmt.Errorf("the value ends at byte %d of %d", len(payload)-len(rest), len(payload))
 	}
 	return value, err
 }
 
-// appendLayout prints a schema that has the encoding of n and that both
-// libraries accept, whatever names and oddities n has.
+// appendLayout prints a schema that has the encoding of n and that goavro
+// accepts, whatever names and oddities n has.
 func appendLayout(dst []byte, n *node, defined map[*node]bool) []byte {
 	if n.kind.primitive() || defined[n] {
 		return strconv.AppendQuote(dst, n.wireName())
