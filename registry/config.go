@@ -131,7 +131,7 @@ func (c *SetConfig) needs(*State) []Need {
 	needs := []Need{{AccessConfig, c.Scope}}
 	// An alias redirects other people's writes, so it takes the right to write where it points.
 	if alias := valueOr(c.Patch.Alias.Value, ""); alias != "" {
-		needs = append(needs, Need{AccessWrite, aliasTarget(c.Scope, alias)})
+		needs = append(needs, Need{AccessWrite, ReferencedSubject(c.Scope, alias)})
 	}
 	return needs
 }

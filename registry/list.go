@@ -165,7 +165,7 @@ func (q *SchemaQuery) versions(s *State, subject string) []*Version {
 func (v View) aliasesWithin(prefix string) map[string][]string {
 	aliases := map[string][]string{}
 	for name, config := range matching(v.configs, prefix) {
-		if target := aliasTarget(name, config.Alias); config.Alias != "" && name != "" && v.sees(name) && v.sees(target) {
+		if target := ReferencedSubject(name, config.Alias); config.Alias != "" && name != "" && v.sees(name) && v.sees(target) {
 			aliases[target] = append(aliases[target], name)
 		}
 	}

@@ -79,7 +79,7 @@ func (s *State) checkSubjectName(subject string) error {
 	return checkScopeName(subject)
 }
 
-// ReferencedSubject is the subject that a reference in a referrer's schema means.
+// ReferencedSubject is the subject that a reference, or an alias, in a referrer means.
 func ReferencedSubject(referrer, written string) string {
 	if record.ContextOf(written) != record.DefaultContext {
 		return record.Canonical(written)
@@ -92,11 +92,7 @@ func ReferencedSubject(referrer, written string) string {
 func (s *State) Resolve(subject string) string {
 	subject = record.Canonical(subject)
 	if config, ok := s.configs.Get(subject); ok && config.Alias != "" && subject != "" {
-		return aliasTarget(subject, config.Alias)
+		return ReferencedSubject(subject, config.Alias)
 	}
 	return subject
-}
-
-func aliasTarget(subject, alias string) string {
-	return ReferencedSubject(subject, record.Canonical(alias))
 }

@@ -65,7 +65,7 @@ func (c *call) getMode() error {
 
 func (c *call) putMode() error {
 	body, err := readBody[struct {
-		Mode registry.Patch[string] `json:"mode,omitempty"`
+		Mode registry.Patch[string] `json:"mode,omitzero"`
 	}](c)
 	if err != nil {
 		return err

@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"github.com/schemalog/schemalog/registry"
+	"github.com/schemalog/schemalog/storage/record"
 )
 
 func (c *call) version() (int32, error) { return registry.ParseVersion(c.vars[1]) }
@@ -15,9 +16,15 @@ func (c *call) schemaByVersion(how registry.Presentation) (registry.Schema, erro
 }
 
 func (c *call) getVersion() error {
-	schema, err := c.schemaByVersion(c.presentation())
+	how := c.presentation()
+	schema, err := c.schemaByVersion(how)
 	if err != nil {
 		return err
+	}
+	// On this route alone, Confluent gives the GUID of the form that it shows.
+	if how.QualifyReferences && len(schema.References) > 0 && record.ContextOf(schema.Subject) != record.DefaultContext {
+		schema.Content = new(*schema.Content)
+		schema.GUID = schema.ComputeGUID()
 	}
 	return c.sendSchema(&schema, wholeShape)
 }
