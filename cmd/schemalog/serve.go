@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"time"
 
@@ -44,6 +43,7 @@ type ruleFlags struct {
 	ModeChanges        bool   `default:"true" negatable:"" help:"Whether modes may be changed."`
 	ValidateFields     bool   `help:"Check reserved fields where no config says."`
 	ValidateNewSchemas bool   `default:"true" negatable:"" help:"Check new schemas strictly where no config says."`
+	RejectEmptySubject bool   `help:"Refuse a subject that names only a context."`
 }
 
 type processFlags struct {
@@ -85,8 +85,4 @@ func (cmd *serveCommand) Run(ctx context.Context, parsed *kong.Context, c *conso
 		return err
 	}
 	return cmd.serve(ctx, endpoints, access, log)
-}
-
-func (cmd *serveCommand) serve(context.Context, []endpoint, *access, *slog.Logger) error {
-	return errors.New("the registry is not wired in yet")
 }

@@ -56,7 +56,7 @@ type access struct {
 	front        front.Config
 	policy       *auth.PolicyFile
 	certificates *auth.Reloaded[front.Certificates] // nil without TLS
-	trust        kafkaconf.Trust
+	peerTLS      *tls.Config                        // towards a Confluent leader
 	minTLS       uint16
 	// hasLogin says whether any caller can prove who they are.
 	hasLogin bool
@@ -116,8 +116,8 @@ func (a *access) openLogin(ctx context.Context, f *accessFlags) (err error) {
 func (a *access) openCertificates(f *serverTLSFlags) error {
 	var s secrets
 	identity := f.Identity.store(&s, "tls-", f.identityPEM)
-	a.trust = f.Clients.store(&s, "tls-client-", f.trustPEM)
-	trusts := a.trust.File+a.trust.PEM != ""
+	trust := f.Clients.store(&s, "tls-client-", f.trustPEM)
+	trusts := trust.File+trust.PEM != ""
 	switch {
 	case s.err != nil:
 		return s.err
@@ -140,15 +140,21 @@ func (a *access) openCertificates(f *serverTLSFlags) error {
 			return nil, fmt.Errorf("--tls-cert: %w", err)
 		}
 		if asksClients {
-			if c.ClientCAs, err = a.trust.Load(); err != nil {
+			if c.ClientCAs, err = trust.Load(); err != nil {
 				return nil, fmt.Errorf("--tls-client-ca: %w", err)
 			}
 		}
 		return &c, nil
 	}
-	files := slices.DeleteFunc([]string{identity.File, identity.KeyFile, a.trust.File}, func(path string) bool { return path == "" })
+	files := slices.DeleteFunc([]string{identity.File, identity.KeyFile, trust.File}, func(path string) bool { return path == "" })
 	var err error
-	a.certificates, err = auth.NewReloaded(load, files...)
+	if a.certificates, err = auth.NewReloaded(load, files...); err != nil {
+		return err
+	}
+	// Confluent's nodes call each other with the stores of their listener.
+	if a.peerTLS, err = clientTLS(trust, identity); err == nil {
+		a.peerTLS.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &a.certificates.Current().Own, nil }
+	}
 	return err
 }
 

@@ -87,9 +87,7 @@ func listen(endpoints []endpoint, a *access) ([]net.Listener, error) {
 	for _, e := range endpoints {
 		bound, err := net.Listen("tcp", e.address.String())
 		if err != nil {
-			for _, open := range listeners {
-				_ = open.Close()
-			}
+			closeAll(listeners)
 			return nil, fmt.Errorf("%w; choose another address with --listen", err)
 		}
 		e.address.Port = bound.Addr().(*net.TCPAddr).Port
@@ -99,6 +97,12 @@ func listen(endpoints []endpoint, a *access) ([]net.Listener, error) {
 		listeners = append(listeners, bound)
 	}
 	return listeners, nil
+}
+
+func closeAll(listeners []net.Listener) {
+	for _, listener := range listeners {
+		_ = listener.Close() // it may be closed already
+	}
 }
 
 // advertised is the URL at which the other replicas reach this one.

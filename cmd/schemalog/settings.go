@@ -76,6 +76,7 @@ var plainSettings = []struct {
 	{"mode-changes", []string{"mode.mutability"}},
 	{"validate-fields", []string{"schema.validate.fields"}},
 	{"validate-new-schemas", []string{"schema.validate.new.schemas"}},
+	{"reject-empty-subject", []string{"schema.reject.empty.subject"}},
 	{"cors-origins", []string{"access.control.allow.origin"}},
 	{"cors-methods", []string{"access.control.allow.methods"}},
 	{"cors-headers", []string{"access.control.allow.headers"}},

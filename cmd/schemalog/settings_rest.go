@@ -32,7 +32,7 @@ var unsupported = []struct {
 		`^schema\.providers$|^kafkastore\.update\.handlers$|^kafkastore\.interceptor\.classes$`), "",
 		"Java extensions cannot be loaded; remove the setting if you can do without (permissions come from --policy-file, and rule sets are built in)"},
 	{regexp.MustCompile(`^schema\.canonicalize\.on\.consume$`), "", "stored schemas are always served as they were written; remove the setting"},
-	{regexp.MustCompile(`^schema\.(validate\.names|reject\.empty\.subject)$|^kafkastore\.checkpoint\.enable$`), "false", "it cannot be turned on here; remove the setting"},
+	{regexp.MustCompile(`^schema\.validate\.names$`), "false", "new schemas' names are checked under schema.validate.new.schemas; remove the setting"},
 	{regexp.MustCompile(`^(associations\.enable|enable\.associations)$`), "true", "associations cannot be turned off; withhold the permission in --policy-file instead"},
 	{regexp.MustCompile(`^kafkastore\.isolation\.level$`), "read_uncommitted", "the log is read as Confluent reads it by default; remove the setting"},
 	{regexp.MustCompile(`^authentication\.skip\.paths$`), "", "only /healthz and /readyz need no login; point probes there and remove the setting"},

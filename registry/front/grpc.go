@@ -2,6 +2,7 @@ package front
 
 import (
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"net/http"
@@ -10,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
 
@@ -119,4 +121,6 @@ func setGRPCStatus(h http.Header, prefix string, refusal *refusal) {
 	}
 	h.Set(prefix+"Grpc-Status", strconv.Itoa(int(reasons[refusal.reason].grpc)))
 	h.Set(prefix+"Grpc-Message", message.String())
+	details, _ := proto.Marshal(refusal.status()) // it holds only valid text
+	h.Set(prefix+"Grpc-Status-Details-Bin", base64.RawStdEncoding.EncodeToString(details))
 }

@@ -82,7 +82,7 @@ func healthOver(t *testing.T, config Config) (client healthpb.HealthClient, serv
 
 func expectStatus(t *testing.T, err error, code codes.Code, text string) {
 	t.Helper()
-	if status.Code(err) != code || !strings.Contains(status.Convert(err).Message(), text) {
+	if s := status.Convert(err); s.Code() != code || !strings.Contains(s.Message(), text) || err != nil && len(s.Details()) != 1 {
 		t.Errorf("got %v, want %v with %q", err, code, text)
 	}
 }

@@ -5,8 +5,12 @@ import (
 	"net/http"
 	"strings"
 
+	statuspb "google.golang.org/genproto/googleapis/rpc/status"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/types/known/anypb"
 
+	schemalogv1 "github.com/schemalog/schemalog/proto/schemalog/v1"
 	"github.com/schemalog/schemalog/registry/auth"
 )
 
@@ -25,20 +29,19 @@ const (
 )
 
 var reasons = [...]struct {
-	name      string
-	status    int
-	errorCode int
-	grpc      codes.Code
+	name   string
+	status int
+	grpc   codes.Code
 }{
-	noLogin:       {"no-login", http.StatusUnauthorized, 401, codes.Unauthenticated},
-	wrongLogin:    {"wrong-login", http.StatusUnauthorized, 401, codes.Unauthenticated},
-	foreignOrigin: {"foreign-origin", http.StatusForbidden, 403, codes.PermissionDenied},
-	foreignHost:   {"foreign-host", http.StatusForbidden, 403, codes.PermissionDenied},
-	overRate:      {"over-rate", http.StatusTooManyRequests, 429, codes.ResourceExhausted},
-	tooLarge:      {"too-large", http.StatusRequestEntityTooLarge, 413, codes.ResourceExhausted},
-	tooSlow:       {"too-slow", http.StatusRequestTimeout, 408, codes.DeadlineExceeded},
-	brokenBody:    {"broken-body", http.StatusBadRequest, 400, codes.InvalidArgument},
-	unavailable:   {"unavailable", http.StatusServiceUnavailable, 503, codes.Unavailable},
+	noLogin:       {"no-login", http.StatusUnauthorized, codes.Unauthenticated},
+	wrongLogin:    {"wrong-login", http.StatusUnauthorized, codes.Unauthenticated},
+	foreignOrigin: {"foreign-origin", http.StatusForbidden, codes.PermissionDenied},
+	foreignHost:   {"foreign-host", http.StatusForbidden, codes.PermissionDenied},
+	overRate:      {"over-rate", http.StatusTooManyRequests, codes.ResourceExhausted},
+	tooLarge:      {"too-large", http.StatusRequestEntityTooLarge, codes.ResourceExhausted},
+	tooSlow:       {"too-slow", http.StatusRequestTimeout, codes.DeadlineExceeded},
+	brokenBody:    {"broken-body", http.StatusBadRequest, codes.InvalidArgument},
+	unavailable:   {"unavailable", http.StatusServiceUnavailable, codes.Unavailable},
 }
 
 type refusal struct {
@@ -85,17 +88,25 @@ func (s *Server) refuse(w http.ResponseWriter, r *http.Request, caller auth.Call
 	if r.ProtoMajor == 1 && r.ContentLength != 0 {
 		h.Set("Connection", "close") // or net/http would wait for the body before it answers
 	}
-	body := struct {
-		ErrorCode int        `json:"error_code,omitempty"`
-		Code      codes.Code `json:"code,omitempty"`
-		Message   string     `json:"message"`
-	}{ErrorCode: how.errorCode, Message: refusal.message}
-	h.Set("Content-Type", "application/vnd.schemaregistry.v1+json")
-	if strings.HasPrefix(r.URL.Path, "/api/") {
-		body.ErrorCode, body.Code = 0, how.grpc
-		h.Set("Content-Type", "application/json")
-	}
 	h.Set("X-Content-Type-Options", "nosniff")
+	h.Set("Content-Type", "application/vnd.schemaregistry.v1+json")
+	// Neither encoder can fail on these values.
+	body, _ := json.Marshal(struct {
+		ErrorCode int    `json:"error_code"`
+		Message   string `json:"message"`
+	}{how.status, refusal.message})
+	if strings.HasPrefix(r.URL.Path, "/api/") {
+		h.Set("Content-Type", "application/json")
+		body, _ = protojson.MarshalOptions{UseProtoNames: true}.Marshal(refusal.status())
+	}
 	w.WriteHeader(how.status)
-	_ = json.NewEncoder(w).Encode(body) // fails only if the caller has gone
+	_, _ = w.Write(body)
+}
+
+// status is the refusal as the gRPC and JSON interfaces give their own.
+func (r *refusal) status() *statuspb.Status {
+	how := reasons[r.reason]
+	message := strings.ToValidUTF8(r.message, "?")
+	detail, _ := anypb.New(&schemalogv1.Error{ErrorCode: int32(how.status), Message: message})
+	return &statuspb.Status{Code: int32(how.grpc), Message: message, Details: []*anypb.Any{detail}}
 }
