@@ -98,7 +98,7 @@ func (g *Group) vet(ctx context.Context) (earlier []Member, err error) {
 	defer g.mu.Unlock()
 	for _, m := range r.members {
 		switch {
-		case !m.Ours() || g.identity.LogLost:
+		case !m.Ours() || g.identity.LogLost && g.View().Vetted:
 		case m.urlTag == tag(g.url) && m.logTag == g.logTag && !g.View().Vetted:
 			earlier = append(earlier, m)
 		case m.identity.LogLost:

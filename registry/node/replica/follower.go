@@ -1,0 +1,228 @@
+package replica
+
+import (
+	"iter"
+	"log/slog"
+	"math"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/schemalog/schemalog/registry"
+	"github.com/schemalog/schemalog/storage"
+	"github.com/schemalog/schemalog/storage/record"
+)
+
+const never = math.MaxInt64
+
+// A follower turns the log into published states.
+type follower struct {
+	engine   *registry.Engine
+	logger   *slog.Logger
+	warnings rate.Sometimes
+
+	published atomic.Pointer[snapshot]
+	// shown is the published position, and read also counts a replay under way.
+	shown storage.Mark
+	read  atomic.Int64
+	// caughtUp is closed at the first published state that no restore is filling.
+	caughtUp     chan struct{}
+	markCaughtUp func()
+	lost         trouble
+
+	mu      sync.Mutex
+	builder *registry.Builder
+	recent  recent
+	// goal is where a replay must get to before anything is published.
+	goal int64
+	// trustEmpty says that no other replica can know more than an empty log does.
+	trustEmpty bool
+	// firstChange is the offset of the first record since [follower.pin] that could change a decision.
+	firstChange int64
+}
+
+// A snapshot is the replica at one position of the log.
+type snapshot struct {
+	// state is nil during the first replay. served is state, or nil if clients must not see that.
+	state, served *registry.State
+	position      int64
+	recent        recent
+	// replaced is closed when a newer snapshot has been published.
+	replaced chan struct{}
+}
+
+func newFollower(engine *registry.Engine, logger *slog.Logger, alone bool) *follower {
+	f := &follower{
+		engine: engine, logger: logger, trustEmpty: alone, caughtUp: make(chan struct{}),
+		warnings: rate.Sometimes{First: 100, Interval: 10 * time.Second},
+	}
+	f.markCaughtUp = sync.OnceFunc(func() { close(f.caughtUp) })
+	f.published.Store(&snapshot{replaced: make(chan struct{})})
+	f.restart()
+	return f
+}
+
+// restart begins a replay. The published state stays until the new one has caught up.
+func (f *follower) restart() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.builder, f.recent, f.goal, f.firstChange = f.engine.NewState().Edit(), recent{}, never, 0
+	f.read.Store(0)
+}
+
+// sawEnd gives a replay its goal.
+func (f *follower) sawEnd(end int64) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.goal == never {
+		f.goal = max(end, f.published.Load().position)
+		f.publish()
+	}
+}
+
+// trust lets an empty registry be served.
+func (f *follower) trust() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if !f.trustEmpty {
+		f.trustEmpty = true
+		f.publish()
+	}
+}
+
+// ingest applies fetched records, except those that [follower.ingestOwn] has.
+func (f *follower) ingest(records []storage.Record, next int64) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.advance(records, next)
+	return nil
+}
+
+// ingestOwn applies records that the log has just acknowledged, if they come next.
+func (f *follower) ingestOwn(records []storage.Record, base int64) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.read.Load() != base {
+		return
+	}
+	for i := range records {
+		records[i].Offset = base + int64(i)
+	}
+	f.advance(records, base+int64(len(records)))
+}
+
+func (f *follower) advance(records []storage.Record, next int64) {
+	position := f.read.Load()
+	if next <= position {
+		return
+	}
+	for len(records) > 0 && records[0].Offset < position {
+		records = records[1:]
+	}
+	for rec := range decoded(records) {
+		f.recent.noteHole(position, rec.Offset)
+		f.apply(rec)
+		position = rec.Offset + 1
+	}
+	f.recent.noteHole(position, next)
+	f.read.Store(next)
+	f.publish()
+}
+
+func (f *follower) apply(rec *record.Record) {
+	changes, problem := f.builder.Apply(*rec)
+	f.recent.add(rec, changes)
+	if rec.Kind != record.KindNoop && rec.Kind != record.KindBarrier && rec.Problem == "" {
+		f.firstChange = min(f.firstChange, rec.Offset)
+	}
+	if problem != nil {
+		f.warnings.Do(func() { f.logger.Warn("skipped a record", "offset", problem.Offset, "reason", problem.Reason) })
+	}
+}
+
+func (f *follower) publish() {
+	position := f.read.Load()
+	if position < f.goal {
+		return
+	}
+	next := &snapshot{state: f.builder.Snapshot(), position: position, recent: f.recent, replaced: make(chan struct{})}
+	whole := !next.state.Restoring()
+	if whole && (f.trustEmpty || next.state.Counts().IDs > 0) {
+		next.served = next.state
+	}
+	close(f.published.Swap(next).replaced)
+	f.shown.Set(position)
+	if whole {
+		f.markCaughtUp()
+	}
+}
+
+// pin returns the snapshot on which a batch is about to be decided.
+func (f *follower) pin() *snapshot {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.firstChange = never
+	return f.published.Load()
+}
+
+// changedBefore reports whether the pinned state no longer held at an offset.
+func (f *follower) changedBefore(offset int64) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.firstChange < offset
+}
+
+// decodeChunk is enough records to be worth a goroutine.
+const decodeChunk = 256
+
+// decoded yields the records in order. Other cores decode ahead in a large fetch.
+func decoded(records []storage.Record) iter.Seq[*record.Record] {
+	return func(yield func(*record.Record) bool) {
+		if len(records) <= decodeChunk {
+			var rec record.Record
+			for _, raw := range records {
+				if rec = record.Decode(record.Raw(raw)); !yield(&rec) {
+					return
+				}
+			}
+			return
+		}
+		chunks := slices.Collect(slices.Chunk(records, decodeChunk))
+		slots := make([]decodeSlot, min(len(chunks), 4*runtime.GOMAXPROCS(0)))
+		for i := range slots {
+			slots[i].start(chunks[i])
+			defer slots[i].Wait() // the raw bytes are ours only for now
+		}
+		for i := range chunks {
+			slot := &slots[i%len(slots)]
+			slot.Wait()
+			for j := range slot.records {
+				if !yield(&slot.records[j]) {
+					return
+				}
+			}
+			if later := i + len(slots); later < len(chunks) {
+				slot.start(chunks[later])
+			}
+		}
+	}
+}
+
+// A decodeSlot decodes one chunk at a time into the same buffer.
+type decodeSlot struct {
+	sync.WaitGroup
+	records []record.Record
+}
+
+func (s *decodeSlot) start(chunk []storage.Record) {
+	s.Go(func() {
+		s.records = slices.Grow(s.records[:0], len(chunk))
+		for _, raw := range chunk {
+			s.records = append(s.records, record.Decode(record.Raw(raw)))
+		}
+	})
+}
