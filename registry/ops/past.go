@@ -121,10 +121,10 @@ func (h *historian) read(raw storage.Record) error {
 			h.listWanted()
 		}
 	}
-	if h.passed {
-		h.learn(&r, entry, foreign)
-	} else {
+	if !h.passed {
 		h.apply(r, entry, foreign)
+	} else if h.gaps.seen {
+		h.learn(&r, entry, foreign)
 	}
 	return nil
 }
