@@ -108,3 +108,28 @@ func randomPayload(dst []byte, n *node, random *rand.Rand, depth int) []byte {
 	}
 	return dst
 }
+
+// tangle writes a type from so few names that uses come before definitions,
+// names repeat and hide each other, and many results are not valid.
+func (g *generator) tangle(depth int) string {
+	someName := func() string { return "'" + g.pick("A", "A", "B", "n.A", "n.B", "m.A", ".A", "map") + "'" }
+	head := "'name':" + someName() + g.pick("", "", ",'namespace':''", ",'namespace':'n'") + g.pick("", "", ",'aliases':["+someName()+"]")
+	switch choice := g.shape.IntN(10); {
+	case depth < 3 && (choice < 2 || depth == 0):
+		var fields []string
+		for i := range g.shape.IntN(4) {
+			def := g.pick("null", "{}", "[]", "'X'", "1", "{'f0':1e40}", "[{}]")
+			fields = append(fields, fmt.Sprintf("{'name':'f%d','type':%s%s}", i, g.tangle(depth+1), g.pick("", "", ",'default':"+def, ",'aliases':['f0']")))
+		}
+		return "{'type':'record'," + head + ",'fields':[" + strings.Join(fields, ",") + "]}"
+	case depth < 3 && choice < 4:
+		return "[" + g.tangle(depth+1) + "," + g.tangle(depth+1) + "]"
+	case depth < 3 && choice == 4:
+		return "{" + g.pick("'type':'array','items':", "'type':'map','values':") + g.tangle(depth+1) + "}"
+	case choice == 5:
+		return "{" + head + g.pick(",'type':'enum','symbols':['X']}", ",'type':'enum','symbols':[]}", ",'type':'fixed','size':0}", ",'type':'fixed','size':1}")
+	case choice < 8:
+		return someName()
+	}
+	return g.pick("'null'", "'int'", "'float'", "'string'", "[]", decimal(2, 1), logicalType("null", "odd"))
+}

@@ -153,24 +153,39 @@ func FuzzSchemas(f *testing.F) {
 	f.Add(q(user("['Point','null'],'default':{'x':1} // c\n")), q(point), []byte(`{"v":{"x":2}}`))
 	f.Add(q(user(decimal(4, 2)+",'default':'\\u00ff'")), q(user(logicalType("string", "uuid"))), []byte(`{"v":1.5}`))
 	f.Add(q("["+record("n.A", "{'name':'a','type':'B'}")+","+record("n.B")+","+suit+"]"), q(hash), []byte{4, 0})
-	f.Fuzz(func(t *testing.T, first, second string, data []byte) {
-		var schemas []*Schema
-		for _, src := range []compat.Source{{Text: first}, {Text: second, Strict: true}, {Text: first, References: []compat.Reference{{Text: second}}}} {
-			schema, err := Parse(src)
-			_, fault := errors.AsType[*compat.ParseError](err)
-			_, limit := errors.AsType[*compat.LimitError](err)
-			if err == nil {
-				schemas = append(schemas, schema)
-				exercise(t, schema, data)
-			} else if !fault && !limit {
-				t.Fatalf("an error of no known type: %v", err)
-			}
+	f.Fuzz(checkTexts)
+}
+
+func TestTangledSchemas(t *testing.T) {
+	for seed := range uint64(3 * seeds) {
+		first := generator{shape: rand.New(rand.NewPCG(seed, 0))}
+		second := generator{shape: rand.New(rand.NewPCG(seed+seed%2, 0)), noise: rand.New(rand.NewPCG(seed, 1))}
+		checkTexts(t, q(first.tangle(0)), q(second.tangle(0)), []byte([]string{"{}", "\x00", "\x02\x00"}[seed%3]))
+	}
+}
+
+func checkTexts(t *testing.T, first, second string, data []byte) {
+	defer func() {
+		if t.Failed() {
+			t.Logf("first  %s\nsecond %s", first, second)
 		}
-		if len(schemas) > 1 {
-			checkVerdicts(t, schemas[0], schemas[1])
-			checkVerdicts(t, schemas[1], schemas[0])
+	}()
+	var schemas []*Schema
+	for _, src := range []compat.Source{{Text: first}, {Text: second, Strict: true}, {Text: first, References: []compat.Reference{{Text: second}}}} {
+		schema, err := Parse(src)
+		_, fault := errors.AsType[*compat.ParseError](err)
+		_, limit := errors.AsType[*compat.LimitError](err)
+		if err == nil {
+			schemas = append(schemas, schema)
+			exercise(t, schema, data)
+		} else if !fault && !limit {
+			t.Fatalf("an error of no known type: %v", err)
 		}
-	})
+	}
+	if len(schemas) > 1 {
+		checkVerdicts(t, schemas[0], schemas[1])
+		checkVerdicts(t, schemas[1], schemas[0])
+	}
 }
 
 func exercise(t *testing.T, schema *Schema, data []byte) {

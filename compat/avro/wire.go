@@ -16,6 +16,9 @@ import (
 // keeps only the defaults that goavro applies correctly, so a value to encode
 // must hold every other field. goavro refuses a few valid schemas.
 func (s *Schema) Goavro() (*goavro.Codec, error) {
+	if n := confusesGoavro(s.root); n != nil {
+		return nil, fmt.Errorf("goavro would take %s for another type of that name; use Codec or Standalone", n)
+	}
 	codec, err := goavro.NewCodec(s.print(forGoavro))
 	if err != nil {
 		return nil, fmt.Errorf("goavro cannot use this schema: %w", err)
@@ -23,11 +26,28 @@ func (s *Schema) Goavro() (*goavro.Codec, error) {
 	return codec, nil
 }
 
+// confusesGoavro finds a type named like a keyword, or one without a namespace
+// that is named like another: goavro moves it into the namespace around it.
+func confusesGoavro(root *node) *node {
+	all, namespaced := root.reachable(), map[string]bool{}
+	for _, n := range all {
+		if n.name.space != "" {
+			namespaced[n.name.short] = true
+		}
+	}
+	for _, n := range all {
+		if n.kind.named() && (kindNamed(n.name.short) != undefinedKind || n.name.space == "" && namespaced[n.name.short]) {
+			return n
+		}
+	}
+	return nil
+}
+
 // goavroTakesDefault rules out what goavro refuses or corrupts: it reads
 // numbers as doubles and bytes as UTF-8, and knows only a union's first branch.
 func goavroTakesDefault(f *field) bool {
 	switch typ := f.typ; {
-	case typ.logical != nil || typ.kind.named() && kindNamed(typ.name.short) != undefinedKind:
+	case typ.logical != nil:
 		return false
 	case typ.kind == unionKind:
 		return f.def.Kind == jsontree.Null && typ.branches[0].kind == nullKind
