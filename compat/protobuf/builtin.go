@@ -85,14 +85,15 @@ var builtIns = sync.OnceValue(func() library {
 	lib, l := library{files: map[string]*file{}}, newLinker(nil)
 	var ordered []*file
 	add := func(path string, f *file) {
-		f.source.Name, f.builtIn, lib.files[path] = path, true, f
+		f.path, f.builtIn, lib.files[path] = path, true, f
 		ordered = append(ordered, f)
 		l.declare(f)
 	}
 	for _, descriptor := range googleFiles() {
-		f := fileFromDescriptor(protodesc.ToFileDescriptorProto(descriptor))
-		f.compileOnce.Do(func() { f.compiled.descriptor = descriptor })
-		add(descriptor.Path(), f)
+		r, err := readDescriptor(protodesc.ToFileDescriptorProto(descriptor), true)
+		must(err)
+		r.file.compileOnce.Do(func() { r.file.compiled.descriptor = descriptor })
+		add(descriptor.Path(), r.file)
 	}
 	for _, path := range confluentPaths {
 		text, err := confluentFiles.ReadFile(path)

@@ -47,7 +47,10 @@ func (r *reading) checkServiceNames() {
 
 // checkNew refuses, in a new and linked schema, what leaves its data without
 // one meaning. Confluent accepts all of it, so stored schemas are spared.
-func (r *reading) checkNew() error {
+func (r *reading) checkNew(unresolvedMapValue *typeRef) error {
+	if unresolvedMapValue != nil {
+		return r.undeclared(unresolvedMapValue)
+	}
 	for _, f := range r.file.extensions() {
 		r.checkNumber(f)
 	}
@@ -57,6 +60,10 @@ func (r *reading) checkNew() error {
 		r.checkReserved(m)
 	}
 	return r.err
+}
+
+func (r *reading) undeclared(t *typeRef) error {
+	return r.errorAt(t.typeAt, "type %s is not declared; check its spelling, or add a reference to the file that declares it", t.typeName)
 }
 
 func (r *reading) checkNumber(f *field) {

@@ -43,11 +43,8 @@ func compile(f *file, purpose purpose) (compiled, error) {
 		w.wrapped = clashingEnums(f)
 	}
 	d := w.describe()
-	if w.nameBytes > maxPrintedBytes || fullNameBytes(f) > maxPrintedBytes {
-		return compiled{}, errTooLong()
-	}
-	if f.source.Name != "" {
-		d.Name = new(f.source.Name)
+	if f.path != "" {
+		d.Name = new(f.path)
 	}
 	d.Dependency = convert(imports, protoreflect.FileDescriptor.Path)
 	for slices.Contains(d.Dependency, d.GetName()) {
@@ -60,28 +57,11 @@ func compile(f *file, purpose purpose) (compiled, error) {
 	return compiled{descriptor: descriptor, wrapped: w.wrapped}, nil
 }
 
-// fullNameBytes estimates the names that a descriptor holds: a full one for each declaration.
-func fullNameBytes(f *file) int {
-	lengths := map[*message]int{nil: len(f.pkg)}
-	total := 0
-	count := func(parent *message, scope *declarations, members int) {
-		members += len(scope.messages) + len(scope.extensions())
-		each(scope.enums, func(e *enum) { members += 1 + len(e.values) })
-		total += lengths[parent] * members
-	}
-	count(nil, &f.declarations, 0)
-	for m := range f.allMessages() {
-		lengths[m] = lengths[m.parent] + 1 + len(m.name)
-		count(m, &m.declarations, len(m.byNumber))
-	}
-	return total
-}
-
 func (f *file) title() string {
-	if f.source.Name == "" {
+	if f.path == "" {
 		return "the schema"
 	}
-	return fmt.Sprintf("reference %q", f.source.Name)
+	return fmt.Sprintf("reference %q", f.path)
 }
 
 // plainError drops protobuf-go's prefix and its spaces that vary from build to build.

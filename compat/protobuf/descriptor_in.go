@@ -1,7 +1,6 @@
 package protobuf
 
 import (
-	"encoding/base64"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,14 +13,7 @@ import (
 	"github.com/schemalog/schemalog/compat"
 )
 
-func decodeDescriptor(text string) (*descriptorpb.FileDescriptorProto, bool) {
-	if strings.ContainsAny(text, "\r\n") {
-		return nil, false
-	}
-	data, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(text, "="))
-	if err != nil {
-		return nil, false
-	}
+func decodeDescriptor(data []byte) (*descriptorpb.FileDescriptorProto, bool) {
 	descriptor := &descriptorpb.FileDescriptorProto{}
 	// With no known extensions, the result does not depend on what the program has linked in.
 	options := proto.UnmarshalOptions{Resolver: &protoregistry.Types{}, RecursionLimit: compat.MaxDepth + 10}

@@ -32,8 +32,6 @@ type describer struct {
 	file    *file
 	// wrapped holds the enums that a usable descriptor puts in a message of their own.
 	wrapped map[*enum]bool
-	// nameBytes counts the type names written, which can be far longer than in the text.
-	nameBytes int
 }
 
 func (s *Schema) serialize() (string, error) {
@@ -71,7 +69,7 @@ func (s *Schema) listDependencies(d *descriptorpb.FileDescriptorProto) {
 	}
 	for _, used := range s.file.uses {
 		if !inSight[used] {
-			add(used.source.Name)
+			add(used.path)
 		}
 	}
 }
@@ -242,13 +240,12 @@ func (w *describer) defaultText(v value) string {
 
 func (w *describer) typeName(t typeRef) *string {
 	name := t.typeName
-	if w.purpose != served && w.nameBytes <= maxPrintedBytes {
+	if w.purpose != served {
 		name = t.qualifiedName()
 		if e := t.enum; e != nil && (w.wrapped[e] || e.file != w.file && e.file.compiled.wrapped[e]) {
 			name = strings.TrimSuffix(name, e.name) + wrapperName(e) + "." + e.name
 		}
 	}
-	w.nameBytes += len(name)
 	return &name
 }
 

@@ -35,7 +35,7 @@ func (t *prover) judge(root *visit, payload []byte, p pair) *compat.Example {
 	switch {
 	case p.r != nil && p.r.isRequired && len(valuesAt(innerRead, p.r.number)) == 0:
 		example.Read = "an error, as the required field " + p.r.name + " is missing"
-	case t.isChanged(innerWritten, innerRead, p.w) || t.isChanged(innerWritten, innerRead, p.other):
+	case t.isChanged(innerWritten, innerRead, p) || t.isChanged(innerWritten, innerRead, t.otherPair(p)):
 		example.Read = show(read)
 	default:
 		return nil
@@ -77,10 +77,11 @@ func descend(v *visit, root protoreflect.Message) protoreflect.Message {
 }
 
 // isChanged reports whether a field that was written, and that the reader knows, lost or changed its value.
-func (t *prover) isChanged(written, read protoreflect.Message, f *field) bool {
-	if f == nil {
+func (t *prover) isChanged(written, read protoreflect.Message, p pair) bool {
+	if !p.both() {
 		return false
 	}
+	f := p.w
 	w, r := describedField(written, t.writer, f.number), describedField(read, t.reader, f.number)
 	sent, got := valuesAt(written, f.number), valuesAt(read, f.number)
 	if w == nil || r == nil || len(sent) == 0 {
@@ -100,14 +101,14 @@ func (t *prover) isChanged(written, read protoreflect.Message, f *field) bool {
 		return !slices.ContainsFunc(sent, func(v protoreflect.Value) bool { return isSetAside(r, v) })
 	}
 	for i := range sent {
-		if t.differs(f, w, r, sent[i], got[i]) {
+		if t.differs(p, w, r, sent[i], got[i]) {
 			return true
 		}
 	}
 	return false
 }
 
-func (t *prover) differs(f *field, w, r protoreflect.FieldDescriptor, sent, got protoreflect.Value) bool {
+func (t *prover) differs(p pair, w, r protoreflect.FieldDescriptor, sent, got protoreflect.Value) bool {
 	if w.Message() != nil || r.Message() != nil {
 		// The walk looks inside two messages, and bytes hold a message whole.
 		return (w.Message() == nil || r.Message() == nil) && w.Kind() != protoreflect.BytesKind && r.Kind() != protoreflect.BytesKind
@@ -115,18 +116,7 @@ func (t *prover) differs(f *field, w, r protoreflect.FieldDescriptor, sent, got 
 	if meaning(sent) != meaning(got) {
 		return true
 	}
-	if w.Enum() == nil || r.Enum() == nil {
-		return false
-	}
-	return slices.Contains(diffEnums(f.enum.values, enumValuesOf(r.Enum())).renumbered, int32(sent.Enum()))
-}
-
-func enumValuesOf(e protoreflect.EnumDescriptor) []enumValue {
-	values := make([]enumValue, e.Values().Len())
-	for i := range values {
-		values[i] = enumValue{name: string(e.Values().Get(i).Name()), number: int32(e.Values().Get(i).Number())}
-	}
-	return values
+	return w.Enum() != nil && slices.Contains(t.compareEnums(p.w.enum, p.r.enum).renumbered, int32(sent.Enum()))
 }
 
 // meaning spells a scalar so that equal numbers, and equal strings and bytes, come out the same.

@@ -1,6 +1,7 @@
 package protobuf
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -15,6 +16,8 @@ type namespace struct {
 	children map[string]*namespace
 	// builtIn is the same name among the built-in files.
 	builtIn *namespace
+	// length is that of the full name.
+	length int
 
 	message   *message
 	enum      *enum
@@ -38,7 +41,7 @@ func (n *namespace) enter(name string) *namespace {
 			n.children = map[string]*namespace{}
 		}
 		if n.children[part] == nil {
-			n.children[part] = &namespace{parent: n, builtIn: n.builtIn.child(part)}
+			n.children[part] = &namespace{parent: n, builtIn: n.builtIn.child(part), length: n.length + len(part) + 1}
 		}
 		n = n.children[part]
 	}
@@ -52,10 +55,13 @@ type linker struct {
 	// replaced holds the paths of the references, which hide built-in files.
 	replaced map[string]bool
 	steps    int
+	// nameBytes adds up the full names that normalized text, descriptors and outlines would spell out.
+	nameBytes int
 
 	// The rest is about the file in hand.
-	file       *file
-	unresolved *typeRef
+	file                      *file
+	enumType, messageEncoding string
+	unresolved                *typeRef
 	// unresolvedValue is apart because Confluent never looks up a map's value.
 	unresolvedValue *typeRef
 }
@@ -66,7 +72,7 @@ func newLinker(builtIn *namespace) *linker {
 
 // declare puts a file's names in sight, without changing the file.
 func (l *linker) declare(f *file) {
-	l.replaced[f.source.Name] = !f.builtIn
+	l.replaced[f.path] = !f.builtIn
 	declareIn(l.root.enter(f.pkg), &f.declarations, nil)
 }
 
@@ -94,11 +100,13 @@ func declareIn(scope *namespace, d *declarations, fields []*field) {
 
 // link resolves the names in a declared file.
 func (l *linker) link(f *file) error {
-	l.file, l.unresolved, l.unresolvedValue, f.uses = f, nil, nil, nil
+	l.file, l.unresolved, l.unresolvedValue = f, nil, nil
+	l.enumType, l.messageEncoding = feature(f.options, "enum_type"), feature(f.options, "message_encoding")
 	scope := l.root.enter(f.pkg)
 	l.linkOptions(scope, f.options)
 	l.linkDeclarations(scope, &f.declarations, nil)
 	for _, s := range f.services {
+		l.nameBytes += (scope.length + len(s.name)) * (1 + len(s.methods))
 		l.linkOptions(scope, s.options)
 		for _, m := range s.methods {
 			l.linkType(scope, &m.input, &l.unresolved)
@@ -110,6 +118,9 @@ func (l *linker) link(f *file) error {
 	if l.steps > compat.MaxCheckSteps {
 		return &compat.LimitError{What: "steps to resolve names", Limit: compat.MaxCheckSteps}
 	}
+	if l.nameBytes > maxPrintedBytes {
+		return &compat.LimitError{What: "bytes of full names", Limit: maxPrintedBytes}
+	}
 	return nil
 }
 
@@ -119,9 +130,10 @@ func (l *linker) linkDeclarations(scope *namespace, d *declarations, parent *mes
 	}
 	for _, e := range d.enums {
 		e.parent, e.file = parent, l.file
+		l.nameBytes += (scope.length + len(e.name)) * (1 + len(e.values))
 		e.closed = l.file.syntax != proto3
 		if l.file.syntax == editions {
-			e.closed = feature("enum_type", e.options, l.file.options) == "CLOSED"
+			e.closed = cmp.Or(feature(e.options, "enum_type"), l.enumType) == "CLOSED"
 		}
 		l.linkOptions(scope, e.options)
 		for _, v := range e.values {
@@ -129,9 +141,12 @@ func (l *linker) linkDeclarations(scope *namespace, d *declarations, parent *mes
 		}
 	}
 	for _, e := range d.extends {
+		before := l.nameBytes
 		l.linkType(scope, &e.typeRef, &l.unresolved)
+		extendeeLength := max(l.nameBytes-before, len(e.typeName))
 		for _, f := range e.fields {
 			f.extend = e
+			l.nameBytes += extendeeLength
 			l.linkField(scope, f, parent, &l.unresolved)
 		}
 	}
@@ -139,6 +154,7 @@ func (l *linker) linkDeclarations(scope *namespace, d *declarations, parent *mes
 
 func (l *linker) linkMessage(scope *namespace, m, parent *message, unresolved **typeRef) {
 	m.parent, m.file = parent, l.file
+	l.nameBytes += scope.length * (1 + len(m.oneofs))
 	members := m.members()
 	for _, f := range members {
 		l.linkField(scope, f, m, unresolved)
@@ -152,18 +168,17 @@ func (l *linker) linkMessage(scope *namespace, m, parent *message, unresolved **
 		l.linkOptions(scope, o.options)
 		for _, f := range o.fields {
 			f.oneof = o
+			l.nameBytes += len(o.name)
 		}
 	}
 	l.linkOptions(scope, m.options)
 	for _, s := range m.extensionRanges {
 		l.linkOptions(scope, s.options)
+		// Each range gets its own copy of the options.
+		each(s.options, func(o option) { l.nameBytes += len(s.spans) * len(o.printedName()+o.value.String()) })
 	}
 	l.linkDeclarations(scope, &m.declarations, m)
-	m.isMapEntry = m.isMapEntry || claimsToBeEntry(m) && hasEntryLayout(m)
-}
-
-func claimsToBeEntry(m *message) bool {
-	return m != nil && (m.isMapEntry || lookUpOption(m.options, "map_entry").text == "true")
+	m.isMapEntry = m.claimsEntry && hasEntryLayout(m)
 }
 
 func hasEntryLayout(m *message) bool {
@@ -177,6 +192,7 @@ func hasEntryLayout(m *message) bool {
 
 func (l *linker) linkField(scope *namespace, f *field, parent *message, unresolved **typeRef) {
 	f.parent, f.file, f.isRequired = parent, l.file, f.label == required
+	l.nameBytes += scope.length
 	l.linkOptions(scope, f.options)
 	switch f.form {
 	case mapForm:
@@ -195,21 +211,22 @@ func (l *linker) linkField(scope *namespace, f *field, parent *message, unresolv
 			f.kind = protoreflect.EnumKind
 		}
 		if l.file.syntax == editions {
-			applyFeatures(f)
+			l.applyFeatures(f)
 		}
 	}
 }
 
-func applyFeatures(f *field) {
-	f.isRequired = f.label == noLabel && feature("field_presence", f.options) == "LEGACY_REQUIRED"
-	inMap := claimsToBeEntry(f.parent) || claimsToBeEntry(f.message)
-	if f.message != nil && !inMap && feature("message_encoding", f.options, f.file.options) == "DELIMITED" {
+func (l *linker) applyFeatures(f *field) {
+	f.isRequired = f.label == noLabel && feature(f.options, "field_presence") == "LEGACY_REQUIRED"
+	if f.message == nil || f.message.claimsEntry || f.parent != nil && f.parent.claimsEntry {
+		return
+	}
+	if cmp.Or(feature(f.options, "message_encoding"), l.messageEncoding) == "DELIMITED" {
 		f.kind = protoreflect.GroupKind
 	}
 }
 
 func (l *linker) linkType(scope *namespace, t *typeRef, unresolved **typeRef) {
-	t.message, t.enum = nil, nil
 	found := l.lookUp(scope, t.typeName, func(n *namespace) *declared {
 		return (&typeRef{message: n.message, enum: n.enum}).target()
 	})
@@ -270,9 +287,10 @@ func (l *linker) lookUp(scope *namespace, name string, sought func(*namespace) *
 	}
 	for ; scope != nil && l.steps <= compat.MaxCheckSteps; scope = scope.parent {
 		if n := l.descend(scope, name); n != nil && sought(n) != nil {
+			l.nameBytes += n.length
 			return n
 		}
-		if n := l.descend(scope.builtIn, name); n != nil && sought(n) != nil && !l.replaced[sought(n).file.source.Name] {
+		if n := l.descend(scope.builtIn, name); n != nil && sought(n) != nil && !l.replaced[sought(n).file.path] {
 			return n
 		}
 	}

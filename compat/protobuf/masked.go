@@ -18,7 +18,7 @@ const (
 )
 
 var (
-	looseToken = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|map<[\w.\-, <]+>+|[\d.]+[eE]\+\d+|[\w.-]+|\S`)
+	looseToken = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"?|'(?:[^'\\\n]|\\.)*'?|map<[\w.\-, <]+>*|[\d.]+[eE]\+\d+|[\w.-]+|\S`)
 	plainName  = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 	// soundToken matches what needs no mask where a type or a value may stand.
 	soundToken = regexp.MustCompile(`^(?:\.?[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*|-?(?:0[xX][\da-fA-F]+|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|inf|nan)|[^\w].*)$`)
@@ -27,6 +27,9 @@ var (
 
 // parseMasked tries again on a text that protocompile refuses.
 func (r *reading) parseMasked(source string) bool {
+	if !strings.ContainsAny(source, ";{") || strings.Contains(source, maskPrefix) {
+		return false
+	}
 	r.unmask = map[string]string{}
 	tokens := looseToken.FindAllString(source, -1)
 	var masked strings.Builder
@@ -61,6 +64,8 @@ func needsMask(previous, token, next string) bool {
 	switch {
 	case plainName.MatchString(token) || len(token) == 1 && !isDigit(token[0]) || previous == ")":
 		return false
+	case strings.HasPrefix(token, "map<"):
+		return plainName.MatchString(next)
 	case next == "=":
 		return !isDigit(token[0])
 	case previous == "=" && strings.Contains(token, ".") && !strings.ContainsAny(token[:1], "-.0123456789"):
@@ -76,7 +81,7 @@ func (r *reading) unmaskMap(f *field) {
 		return
 	}
 	key, val, _ := strings.Cut(strings.TrimSuffix(inner, ">"), ",")
-	if val = strings.TrimSpace(val); f.label != noLabel || val == "" {
+	if val = strings.TrimSpace(val); f.label != noLabel || val == "" || strings.Count(f.typeName, "<") != strings.Count(f.typeName, ">") {
 		r.fail(f.at, "map %s must read map<key, value>, with no label", f.name)
 	}
 	r.makeMap(f, typeRef{typeName: strings.TrimSpace(key)}, typeRef{typeName: val})

@@ -8,8 +8,6 @@ import (
 
 	"github.com/bufbuild/protocompile/ast"
 	"google.golang.org/protobuf/reflect/protoreflect"
-
-	"github.com/schemalog/schemalog/compat"
 )
 
 // The values of file.syntax besides "", which means proto2.
@@ -34,9 +32,11 @@ type file struct {
 	options       []option
 	services      []*service
 
-	// source is the reference that supplied the file; only Name is set for the others.
-	source  compat.Reference
+	// path is what imports call the file, empty for a schema's own.
+	path    string
 	builtIn bool
+	// size estimates the bytes of the tree.
+	size int
 	// uses lists the other files whose types this one names.
 	uses []*file
 
@@ -72,7 +72,8 @@ type message struct {
 	// byNumber holds every field, sorted, each number once.
 	byNumber   []*field
 	oneofNames map[string]bool
-	isMapEntry bool
+	// claimsEntry is the map_entry option, and isMapEntry says that the fields bear it out.
+	claimsEntry, isMapEntry bool
 }
 
 type oneof struct {
@@ -254,7 +255,7 @@ func newMapEntry(fieldName string, key, val typeRef) *message {
 		{number: 1, declared: declared{name: "key"}, typeRef: key},
 		{number: 2, declared: declared{name: "value"}, typeRef: val},
 	}
-	return &message{declared: declared{name: mapEntryName(fieldName)}, fields: fields, byNumber: fields, isMapEntry: true}
+	return &message{declared: declared{name: mapEntryName(fieldName)}, fields: fields, byNumber: fields, claimsEntry: true}
 }
 
 // mapEntryName is the name that protoc gives to a map's entry.
@@ -359,6 +360,20 @@ func (f *file) allOptions() []*[]option {
 		}
 	}
 	return lists
+}
+
+func splitGroups(all []*field) (fields, groups []*field) {
+	isGroup := func(f *field) bool { return f.form == groupForm }
+	if !slices.ContainsFunc(all, isGroup) {
+		return all, nil
+	}
+	return slices.DeleteFunc(slices.Clone(all), isGroup), slices.DeleteFunc(slices.Clone(all), func(f *field) bool { return !isGroup(f) })
+}
+
+// groupsLast puts fields in the order in which they are stored.
+func groupsLast(all []*field) []*field {
+	fields, groups := splitGroups(all)
+	return append(fields, groups...)
 }
 
 func byFieldNumber(a, b *field) int { return compareNumber(a, b.number) }

@@ -29,8 +29,8 @@ func normalizeFile(f *file) error {
 	f.imports = slices.Compact(slices.Sorted(slices.Values(f.imports)))
 	f.publicImports = slices.Compact(slices.Sorted(slices.Values(f.publicImports)))
 	foldMapEntries(f)
-	if err := qualifyNames(f); err != nil {
-		return err
+	for _, ref := range f.allTypeRefs() {
+		ref.typeName = ref.qualifiedName()
 	}
 	for _, options := range f.allOptions() {
 		*options = normalizeOptions(*options)
@@ -69,17 +69,6 @@ func (f *file) allTypeRefs() []*typeRef {
 	return refs
 }
 
-func qualifyNames(f *file) error {
-	total := 0
-	for _, ref := range f.allTypeRefs() {
-		ref.typeName = ref.qualifiedName()
-		if total += len(ref.typeName); total > maxPrintedBytes {
-			return errTooLong()
-		}
-	}
-	return nil
-}
-
 // foldMapEntries writes each spelled-out map as map<K, V>, and drops the entries that nothing else names.
 func foldMapEntries(f *file) {
 	for m := range f.allMessages() {
@@ -105,8 +94,7 @@ func normalizeMessage(m *message) {
 	m.oneofs = slices.DeleteFunc(m.oneofs, func(o *oneof) bool { return len(o.fields) == 0 })
 	for _, o := range m.oneofs {
 		slices.SortStableFunc(o.fields, byFieldNumber)
-		fields, groups := splitGroups(o.fields)
-		o.fields = slices.Concat(fields, groups)
+		o.fields = groupsLast(o.fields)
 	}
 	slices.SortStableFunc(m.oneofs, func(a, b *oneof) int { return byFieldNumber(a.fields[0], b.fields[0]) })
 	m.reserved = splitStatements(m.reserved)

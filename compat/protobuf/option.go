@@ -160,12 +160,15 @@ func lookUpOption(options []option, name string) value {
 	return mergeOptions(found).value
 }
 
-// feature returns the setting of an editions feature in the first scope that has one.
-func feature(name string, scopes ...[]option) string {
-	for _, options := range scopes {
-		if values := lookUpOption(options, "features").get(name); len(values) > 0 {
-			return values[0].text
-		}
+// feature returns the setting of an editions feature, if the options have one.
+func feature(options []option, name string) string {
+	return lookUpOption(options, "features").textAt(name)
+}
+
+// textAt returns the first scalar under a key of an aggregate, or "".
+func (v value) textAt(key string) string {
+	if values := v.get(key); len(values) > 0 {
+		return values[0].text
 	}
 	return ""
 }

@@ -6,8 +6,8 @@ import (
 	"github.com/schemalog/schemalog/compat"
 )
 
-// maxOutlineDepth keeps paths short; a message further down starts a path of its own.
-const maxOutlineDepth = 32
+// maxOutlinePath keeps paths short; a message further down starts a path of its own.
+const maxOutlinePath = 256
 
 // An outline gives each message one place, and so each field one path: under
 // the first field that has the message as its type, or else under its own name.
@@ -39,13 +39,16 @@ func (s *Schema) outline() *outline {
 	return o
 }
 
-func (o *outline) add(m *message, at place, depth int) {
-	if _, placed := o.places[m]; placed || m == nil || m.file.builtIn && m.file != o.schema.content() || depth > maxOutlineDepth {
+func (o *outline) add(m *message, at place, pathLength int) {
+	if _, placed := o.places[m]; placed || m == nil || m.file.builtIn && m.file != o.schema.content() || pathLength > maxOutlinePath {
 		return
 	}
 	o.places[m], o.order = at, append(o.order, m)
+	if at.under == nil {
+		pathLength = len(m.localName())
+	}
 	for _, f := range o.fields(m) {
-		o.add(f.valueField().message, place{f, m}, depth+1)
+		o.add(f.valueField().message, place{f, m}, pathLength+1+len(f.name))
 	}
 }
 
@@ -107,12 +110,7 @@ func (o *outline) appendRows(rows []compat.Field, m *message, depth int) []compa
 	return rows
 }
 
-func docOf(options []option, meta string) string {
-	if docs := lookUpOption(options, meta).get("doc"); len(docs) > 0 {
-		return docs[0].text
-	}
-	return ""
-}
+func docOf(options []option, meta string) string { return lookUpOption(options, meta).textAt("doc") }
 
 func optionalText(v *value) string {
 	if v == nil {

@@ -2,6 +2,7 @@ package protobuf
 
 import (
 	"bytes"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"math"
@@ -11,11 +12,18 @@ import (
 	"github.com/bufbuild/protocompile/parser"
 	"github.com/bufbuild/protocompile/reporter"
 	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/types/descriptorpb"
 
 	"github.com/schemalog/schemalog/compat"
 )
 
 const maxFieldNumber = int32(protowire.MaxValidNumber)
+
+// What a tree takes, measured on files of plain fields.
+const (
+	bytesPerFile  = 512
+	bytesPerToken = 36
+)
 
 // A reading turns one syntax tree into a file. It can place a fault in the
 // text, and is dropped with the tree once the file is linked.
@@ -34,15 +42,24 @@ func read(text string, strict bool) (*reading, error) {
 	if _, isFault := errors.AsType[*compat.ParseError](err); !isFault {
 		return r, err
 	}
-	descriptor, ok := decodeDescriptor(text)
+	data, notBase64 := base64.RawStdEncoding.DecodeString(strings.TrimRight(text, "="))
+	if notBase64 != nil || strings.ContainsAny(text, "\r\n") {
+		return nil, err
+	}
+	descriptor, ok := decodeDescriptor(data)
 	if !ok {
+		return nil, &compat.ParseError{Message: "the schema is neither .proto text nor a whole FileDescriptorProto in base64"}
+	}
+	return readDescriptor(descriptor, strict)
+}
+
+// readDescriptor goes through text, which gives a descriptor every check that text gets.
+func readDescriptor(descriptor *descriptorpb.FileDescriptorProto, strict bool) (*reading, error) {
+	text, err := printFile(fileFromDescriptor(descriptor))
+	if err != nil {
 		return nil, err
 	}
-	// Going through text gives a descriptor every check that text gets.
-	if text, err = printFile(fileFromDescriptor(descriptor)); err != nil {
-		return nil, err
-	}
-	r, err = readText(text, strict)
+	r, err := readText(text, strict)
 	if fault, ok := errors.AsType[*compat.ParseError](err); ok {
 		return nil, &compat.ParseError{Message: "the base64 descriptor is not valid: " + fault.Message}
 	}
@@ -59,6 +76,7 @@ func readText(text string, strict bool) (*reading, error) {
 		return nil, err
 	}
 	r.readFile()
+	r.file.size = bytesPerFile + bytesPerToken*int(r.tree.End()) + len(text)
 	return r, r.err
 }
 
@@ -70,7 +88,7 @@ func parseTree(text string, source []byte) (tree *ast.FileNode, err error) {
 		}
 	}()
 	report := func(fault reporter.ErrorWithPos) error {
-		err = compat.ErrorAt(text, fault.GetPosition().Offset, fault.Unwrap().Error())
+		err = compat.ErrorAt(text, fault.GetPosition().Offset, strings.Replace(fault.Unwrap().Error(), "$end", "end of file", 1))
 		return err
 	}
 	return parser.Parse("", bytes.NewReader(source), reporter.NewHandler(reporter.NewReporter(report, nil)))
@@ -78,7 +96,7 @@ func parseTree(text string, source []byte) (tree *ast.FileNode, err error) {
 
 func (r *reading) errorAt(token ast.Token, format string, args ...any) error {
 	message := fmt.Sprintf(format, args...)
-	if r.tree == nil || r.unmask != nil {
+	if r.unmask != nil {
 		return &compat.ParseError{Message: message}
 	}
 	return compat.ErrorAt(r.text, r.tree.TokenInfo(token).Start().Offset, message)
@@ -191,6 +209,8 @@ func (r *reading) readMessage(name *ast.IdentNode, body []ast.MessageElement) *m
 			r.readDeclaration(&m.declarations, node)
 		}
 	}
+	m.fields = groupsLast(m.fields)
+	m.claimsEntry = lookUpOption(m.options, "map_entry").text == "true"
 	return m
 }
 
@@ -203,6 +223,7 @@ func (r *reading) readOneof(node *ast.OneofNode) *oneof {
 			o.fields = r.appendField(o.fields, member, true)
 		}
 	}
+	o.fields = groupsLast(o.fields)
 	return o
 }
 

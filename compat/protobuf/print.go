@@ -48,13 +48,9 @@ func printFile(f *file) (string, error) {
 	p.blankIf(len(f.services) > 0)
 	each(f.services, p.service)
 	if len(p.out) > maxPrintedBytes {
-		return "", errTooLong()
+		return "", &compat.LimitError{What: "bytes of stored text", Limit: maxPrintedBytes}
 	}
 	return string(p.out), nil
-}
-
-func errTooLong() error {
-	return &compat.LimitError{What: "bytes of stored text", Limit: maxPrintedBytes}
 }
 
 func (p *printer) write(parts ...string) {
@@ -146,18 +142,6 @@ func (p *printer) messageBody(m *message) {
 	indented(p, m.messages, p.message)
 	indented(p, m.enums, p.enum)
 	p.line("}")
-}
-
-func splitGroups(all []*field) (fields, groups []*field) {
-	fields = make([]*field, 0, len(all))
-	for _, f := range all {
-		if f.form == groupForm {
-			groups = append(groups, f)
-		} else {
-			fields = append(fields, f)
-		}
-	}
-	return fields, groups
 }
 
 func (p *printer) oneof(o *oneof) {

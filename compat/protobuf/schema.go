@@ -45,7 +45,7 @@ func (Format) Parse(src compat.Source) (compat.Schema, error) {
 	for i, reference := range src.References {
 		r, err := read(reference.Text, false)
 		if err == nil {
-			references[i], r.file.source = r.file, reference
+			references[i], r.file.path = r.file, reference.Name
 			l.declare(r.file)
 			err = l.link(r.file)
 		}
@@ -60,14 +60,18 @@ func (Format) Parse(src compat.Source) (compat.Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newSchema(r, l, references, src.Strict)
+	s, err := newSchema(r, l, references, src.Strict)
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
 }
 
-func newSchema(r *reading, l *linker, references []*file, strict bool) (compat.Schema, error) {
+func newSchema(r *reading, l *linker, references []*file, strict bool) (*Schema, error) {
 	l.declare(r.file)
 	err := l.link(r.file)
 	if err == nil && strict {
-		err = r.checkNew()
+		err = r.checkNew(l.unresolvedValue)
 	}
 	if err != nil {
 		return nil, err
@@ -78,12 +82,8 @@ func newSchema(r *reading, l *linker, references []*file, strict bool) (compat.S
 	}
 	digest := sha256.Sum256([]byte(s.text))
 	s.fingerprint = [16]byte(digest[:])
-	missing := l.unresolved
-	if missing == nil && strict {
-		missing = l.unresolvedValue
-	}
-	if missing != nil {
-		s.unresolved = r.errorAt(missing.typeAt, "type %s is not declared; check its spelling, or add a reference to the file that declares it", missing.typeName)
+	if l.unresolved != nil {
+		s.unresolved = r.undeclared(l.unresolved)
 	}
 	s.indexExtensions()
 	return s, nil
@@ -138,7 +138,13 @@ func (s *Schema) edit(change func(*file) error) (compat.Schema, error) {
 	if r, err = readText(text, false); err != nil {
 		return nil, err
 	}
-	return newSchema(r, s.referenceLinker(), s.references, false)
+	edited, err := newSchema(r, s.referenceLinker(), s.references, false)
+	if err != nil {
+		return nil, err
+	}
+	// Normalized text sorts a default among the options, where plain printing puts it last.
+	edited.text = text
+	return edited, nil
 }
 
 func (s *Schema) referenceLinker() *linker {
@@ -163,7 +169,7 @@ func (*Schema) Type() compat.Type { return compat.Protobuf }
 // Text is the file as Confluent stores it.
 func (s *Schema) Text() string { return s.text }
 
-// Fingerprint is a hash of Text.
+// Fingerprint is a hash of the file as it prints without normalizing.
 func (s *Schema) Fingerprint() [16]byte { return s.fingerprint }
 
 // Name is the full name of the first message or, failing that, of the first enum.
@@ -193,7 +199,7 @@ func (s *Schema) content() *file {
 func (s *Schema) importer() func(path string) *file {
 	byPath := make(map[string]*file, len(s.references))
 	for _, f := range s.references {
-		byPath[f.source.Name] = f
+		byPath[f.path] = f
 	}
 	return func(path string) *file {
 		if f := byPath[path]; f != nil {
@@ -203,14 +209,11 @@ func (s *Schema) importer() func(path string) *file {
 	}
 }
 
-// bytesPerTextByte is what a tree and its text take for each byte of text, measured on files of plain fields.
-const bytesPerTextByte = 10
-
-// Size estimates the bytes that the schema keeps alive.
+// Size estimates the bytes that the schema keeps alive, before any descriptor is built.
 func (s *Schema) Size() int {
-	size := 1024 + bytesPerTextByte*len(s.text)
-	for _, f := range s.references {
-		size += 512 + bytesPerTextByte*len(f.source.Text)
+	size := 2 * len(s.text)
+	for _, f := range s.files() {
+		size += f.size
 	}
 	return size
 }

@@ -113,8 +113,8 @@ func twoValues(t *prover, p pair) iter.Seq[[]byte] {
 func bothFields(t *prover, p pair) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		const tried = 3
-		read := t.reader.fieldsOf(p.in.r)
-		firsts, seconds := t.values(p.other, findNumber(read, p.other.number)), t.values(p.w, p.r)
+		other := t.otherPair(p)
+		firsts, seconds := t.values(other.w, other.r), t.values(p.w, p.r)
 		for _, first := range firsts[:min(tried, len(firsts))] {
 			for _, second := range seconds[:min(tried, len(seconds))] {
 				if !yield(slices.Concat(first, second)) {
@@ -123,6 +123,13 @@ func bothFields(t *prover, p pair) iter.Seq[[]byte] {
 			}
 		}
 	}
+}
+
+func (t *prover) otherPair(p pair) pair {
+	if p.other == nil {
+		return pair{}
+	}
+	return pair{w: p.other, r: findNumber(t.reader.fieldsOf(p.in.r), p.other.number), in: p.in}
 }
 
 // values lists encodings of the writer's field w, the plainest first, among them

@@ -101,7 +101,7 @@ func (c *checker) matchByName(written, read []*message) {
 		}
 		if r != nil {
 			c.enqueue(visit{visitKey: visitKey{w: w, r: r}, judged: true})
-		} else if !claimsToBeEntry(w) {
+		} else if !w.claimsEntry {
 			c.report(messageRemoved, pair{in: &visit{visitKey: visitKey{w: w}}})
 		}
 	}
