@@ -86,21 +86,29 @@ func (s BatchStep) run(t *txn, versions map[string]int32) (*Schema, error) {
 		}
 		return nil, err
 	}
-	register := *s.Register
-	register.Request.References = slices.Clone(register.Request.References)
-	for i, ref := range register.Request.References {
-		if ref.Version != 0 {
-			continue
-		}
-		number, ok := versions[ReferencedSubject(register.Subject, ref.Subject)]
-		if !ok {
-			return nil, Errorf(CodeInvalidSchema, "The reference %q needs subject %q, which no earlier step has registered.", ref.Name, ref.Subject)
-		}
-		register.Request.References[i].Version = number
+	register, err := s.Register.pinned(versions)
+	if err != nil {
+		return nil, err
 	}
 	reply, err := register.decide(t)
 	if err == nil {
 		versions[register.Subject] = reply.Schema.Version
 	}
 	return reply.Schema, err
+}
+
+// pinned returns a copy whose references with version 0 have their subject's
+// number in versions. The error is for one that has none, and stays 0.
+func (c Register) pinned(versions map[string]int32) (_ *Register, err error) {
+	c.Request.References = slices.Clone(c.Request.References)
+	for i, ref := range c.Request.References {
+		if ref.Version != 0 {
+			continue
+		}
+		number, ok := versions[ReferencedSubject(c.Subject, ref.Subject)]
+		if c.Request.References[i].Version = number; !ok && err == nil {
+			err = Errorf(CodeInvalidSchema, "The reference %q needs subject %q, which no earlier step has registered.", ref.Name, ref.Subject)
+		}
+	}
+	return &c, err
 }

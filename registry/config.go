@@ -43,6 +43,12 @@ func (s *State) ConfigSource(scope string) (from string, found bool) {
 	return from, found
 }
 
+// NamesLevel reports whether the record that governs a scope has a level of its own.
+func (s *State) NamesLevel(scope string) bool {
+	stored, _, found := nearest(s.configs, scope)
+	return found && stored.Level != ""
+}
+
 func (s *State) withDefaultLevel(stored *record.Config) record.Config {
 	config := valueOr(stored, record.Config{})
 	config.Level = cmp.Or(config.Level, record.Level(s.engine.settings.Level))
@@ -151,9 +157,9 @@ func (c *SetConfig) checkLevel(floors []compat.Level) error {
 	if c.Patch.Level.Value == nil {
 		return nil
 	}
-	level, ok := compat.ParseLevel(*c.Patch.Level.Value)
-	if !ok {
-		return Errorf(CodeInvalidLevel, "%.40q is not a compatibility level; use one of %v.", *c.Patch.Level.Value, compat.Levels())
+	level, err := levelNamed(compat.Level(*c.Patch.Level.Value))
+	if err != nil {
+		return err
 	}
 	for _, floor := range floors {
 		if !level.Covers(floor) {

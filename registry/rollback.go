@@ -39,9 +39,7 @@ func (c *Rollback) decide(t *txn) (Reply, error) {
 		if v.Deleted {
 			continue
 		}
-		if err := t.checkUnreferenced(v, func(from *Version) bool {
-			return !from.Deleted && (from.Subject != v.Subject || from.Number <= target.Number)
-		}); err != nil {
+		if err := t.checkUnreferenced(v, c.keeps); err != nil {
 			return Reply{}, err
 		}
 		t.emit(v.record(true))
@@ -51,6 +49,11 @@ func (c *Rollback) decide(t *txn) (Reply, error) {
 		t.emit(holdRecord(c.Subject, holds))
 	}
 	return reply, nil
+}
+
+// keeps reports whether a version is live after the rollback.
+func (c *Rollback) keeps(v *Version) bool {
+	return !v.Deleted && (v.Subject != c.Subject || v.Number <= c.To)
 }
 
 func (c *Rollback) target(s *State) (*Version, error) {

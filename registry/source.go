@@ -22,13 +22,19 @@ type source struct {
 type resolver struct {
 	state          *State
 	includeDeleted bool
-	seen           map[string]bool
-	bytes          int
-	closure        []compat.Reference
-	key            digest
+	// standIn, unless nil, takes the place of every version of its subject.
+	standIn *Version
+	seen    map[string]bool
+	bytes   int
+	closure []compat.Reference
+	key     digest
 }
 
 func (s *State) newSource(subject string, c *record.Content, text digest, includeDeleted bool) (source, error) {
+	return resolver{state: s, includeDeleted: includeDeleted}.source(subject, c, text)
+}
+
+func (r resolver) source(subject string, c *record.Content, text digest) (source, error) {
 	type typedText struct {
 		schemaType string
 		text       digest
@@ -40,7 +46,7 @@ func (s *State) newSource(subject string, c *record.Content, text digest, includ
 	if len(c.References) > MaxReferences {
 		return source{}, referenceLimit("the number of references", MaxReferences)
 	}
-	r := resolver{state: s, includeDeleted: includeDeleted, seen: map[string]bool{}, key: src.key}
+	r.seen, r.key = map[string]bool{}, src.key
 	pinned, err := r.walk(subject, c.References, 1)
 	for i, ref := range r.closure {
 		r.closure[i].Direct = slices.ContainsFunc(pinned, func(direct record.Reference) bool { return direct.Name == ref.Name })
@@ -95,6 +101,9 @@ func (r *resolver) find(referrer string, ref record.Reference, direct bool) (*Ve
 		return nil, Errorf(CodeInvalidSchema, "The reference %q needs a name, a subject, and a version from 1 up or -1 for the latest.", ref.Name)
 	}
 	subject := ReferencedSubject(referrer, ref.Subject)
+	if r.standIn != nil && r.standIn.Subject == subject {
+		return r.standIn, nil
+	}
 	v := r.state.Version(subject, ref.Version, true)
 	switch {
 	case v == nil:
