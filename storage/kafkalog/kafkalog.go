@@ -81,8 +81,8 @@ type Log struct {
 	client   *kgo.Client
 	readOnly bool
 	// topicID and id are fixed by Open. Brokers before Kafka 2.8 have no topic ID.
-	topicID [16]byte
-	id      string
+	topicID     [16]byte
+	id, cluster string
 
 	// life ends when the log is closed or lost, with that as its cause.
 	life context.Context
@@ -157,6 +157,7 @@ func (l *Log) attach(ctx context.Context) error {
 	if found.topicID == [16]byte{} {
 		l.id = found.cluster + "/" + l.config.Topic
 	}
+	l.cluster = found.cluster
 	l.route.Store(found.route)
 	if l.readOnly {
 		return nil
@@ -166,6 +167,9 @@ func (l *Log) attach(ctx context.Context) error {
 
 // ID returns the topic's ID, as Kafka's tools print it.
 func (l *Log) ID() string { return l.id }
+
+// ClusterID returns the Kafka cluster's ID.
+func (l *Log) ClusterID() string { return l.cluster }
 
 // MaxBatchBytes follows the topic's max.message.bytes.
 func (l *Log) MaxBatchBytes() int { return int(l.maxBatch.Load()) }
