@@ -1,0 +1,305 @@
+package jsonschema
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/schemalog/schemalog/compat"
+	"github.com/schemalog/schemalog/compat/jsontree"
+)
+
+const tagsKey = "confluent:tags"
+
+// Tags lists the tagged objects and properties. A path names the shapes on the
+// way, such as object.lines.array.object.sku or oneof.1.object.
+func (s *Schema) Tags() []compat.EntityTags {
+	if !strings.Contains(s.text, tagsKey) {
+		return nil
+	}
+	var all []compat.EntityTags
+	newEntities(s.source, s.tree).each(func(entity compat.Entity, src *jsontree.Node) {
+		if tags := tagsOf(src); len(tags) > 0 {
+			all = append(all, compat.EntityTags{Entity: entity, Tags: tags})
+		}
+	})
+	return all
+}
+
+// WithTags adds, then removes, inline tags.
+func (s *Schema) WithTags(add, remove []compat.EntityTags) (compat.Schema, error) {
+	tree := s.tree.Clone()
+	e := newEntities(s.source, tree)
+	listed := map[compat.Entity]*jsontree.Node{}
+	e.each(func(entity compat.Entity, src *jsontree.Node) { listed[entity] = src })
+
+	edited := map[*jsontree.Node][]string{}
+	for i, change := range slices.Concat(add, remove) {
+		src := listed[change.Entity]
+		if src == nil {
+			src = e.find(e.root, change.Entity.Type, strings.Split(change.Entity.Path, "."))
+		}
+		if !src.Is(jsontree.Object) {
+			return nil, fmt.Errorf("the path %q names nothing that can be tagged; a path looks like object or object.name", brief(change.Entity.Path))
+		}
+		tags, ok := edited[src]
+		if !ok {
+			tags = tagsOf(src)
+		}
+		if i < len(add) {
+			edited[src] = withoutRepeats(append(tags, change.Tags...))
+		} else {
+			edited[src] = slices.DeleteFunc(tags, func(tag string) bool { return slices.Contains(change.Tags, tag) })
+		}
+	}
+	writeTags(tree, edited)
+	return Format{}.Parse(compat.Source{Text: tree.String(), References: s.source.References})
+}
+
+func tagsOf(src *jsontree.Node) []string {
+	var tags []string
+	if list := src.Get(tagsKey); list.Is(jsontree.Array) {
+		for i := range list.Items {
+			tags = append(tags, list.Items[i].Text)
+		}
+	}
+	return withoutRepeats(tags)
+}
+
+func withoutRepeats(tags []string) []string {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(tags, func(tag string) bool {
+		repeated := seen[tag]
+		seen[tag] = true
+		return repeated
+	})
+}
+
+// writeTags works from the leaves up, since editing an object moves its members.
+func writeTags(src *jsontree.Node, edited map[*jsontree.Node][]string) {
+	for i := range src.Items {
+		writeTags(&src.Items[i], edited)
+	}
+	tags, ok := edited[src]
+	if !ok {
+		return
+	}
+	list := jsontree.Node{Key: tagsKey, Kind: jsontree.Array}
+	for _, tag := range tags {
+		list.Items = append(list.Items, jsontree.Node{Kind: jsontree.String, Text: tag})
+	}
+	switch old := src.Get(tagsKey); {
+	case len(tags) == 0:
+		src.Items = slices.DeleteFunc(src.Items, func(member jsontree.Node) bool { return member.Key == tagsKey })
+	case old != nil:
+		*old = list
+	default:
+		src.Items = append(slices.Clip(src.Items), list)
+	}
+}
+
+// entities finds what can be tagged. It keeps a loader for the definitions,
+// which are otherwise loaded only when used.
+type entities struct {
+	*loader
+	visit func(compat.Entity, *jsontree.Node)
+}
+
+func newEntities(src compat.Source, tree *jsontree.Node) *entities {
+	l := newLoader(src, tree, true)
+	l.loadModel()
+	return &entities{loader: l}
+}
+
+func (e *entities) definition(src *jsontree.Node) *node {
+	n := e.load(src, e.main.scope)
+	e.resolvePending()
+	return n
+}
+
+func (e *entities) each(visit func(compat.Entity, *jsontree.Node)) {
+	e.visit = visit
+	e.walk(&e.root.shape, "", false)
+}
+
+func (e *entities) walk(s *shape, path string, isField bool) {
+	n := s.node
+	below := func(child *node, word string) {
+		if child != nil {
+			e.walk(&child.shape, path+word+".", false)
+		}
+	}
+	switch s.sort {
+	case combinedSort:
+		for i, member := range slices.SortedStableFunc(slices.Values(s.members), compareShapes) {
+			e.walk(member, path+strings.ToLower(s.criterion.String())+"."+strconv.Itoa(i)+".", false)
+		}
+	case arraySort:
+		below(s.child(kwItems, n.array.each), "array")
+	case notSort:
+		below(n.logic.not, "not")
+	case conditionalSort:
+		below(n.logic.when, "conditional.if")
+		below(n.logic.then, "conditional.then")
+		below(n.logic.otherwise, "conditional.else")
+	case objectSort:
+		e.walkObject(s, path+"object", isField)
+	}
+}
+
+func (e *entities) walkObject(s *shape, path string, isField bool) {
+	if len(path) > maxPathLength {
+		return
+	}
+	if !isField && s.isWhole() {
+		e.visit(compat.Entity{Path: path, Type: compat.RecordEntity}, s.node.src)
+	}
+	for _, p := range s.declared().properties {
+		e.visit(compat.Entity{Path: path + "." + p.name, Type: compat.FieldEntity}, p.node.src)
+		e.walk(&p.node.shape, path+"."+p.name+".", true)
+	}
+	for _, key := range definitionKeys {
+		if definitions := s.node.src.Get(key); definitions.Is(jsontree.Object) && s.isWhole() {
+			for i := range definitions.Items {
+				src := &definitions.Items[i]
+				e.walk(&e.definition(src).shape, path+"."+key+"."+src.Key+".", false)
+			}
+		}
+	}
+}
+
+// find follows a path through the text, which is laxer than the listing: it
+// may skip, or misnumber, a combination that the text only implies.
+func (e *entities) find(n *node, kind compat.EntityType, words []string) *jsontree.Node {
+	if n == nil || len(words) == 0 {
+		return nil
+	}
+	word, rest := words[0], words[1:]
+	if word == "object" && len(rest) == 0 && kind == compat.RecordEntity {
+		return n.src
+	}
+	if len(rest) == 0 {
+		return nil
+	}
+	switch word {
+	case "object":
+		member, rest := e.memberNamed(n, rest)
+		if member != nil && len(rest) == 0 {
+			return member.src
+		}
+		return e.find(member, kind, rest)
+	case "array":
+		return e.find(n.array.rest, kind, rest)
+	case "not":
+		return e.find(n.logic.not, kind, rest)
+	case "conditional":
+		branches := map[string]*node{"if": n.logic.when, "then": n.logic.then, "else": n.logic.otherwise}
+		return e.find(branches[rest[0]], kind, rest[1:])
+	case "allof", "anyof", "oneof":
+		k := keywordsByName[word[:3]+"Of"]
+		if !n.has.has(k) && k != kwOneOf {
+			return e.find(n, kind, rest[1:])
+		}
+		members := slices.SortedStableFunc(slices.Values(n.logic.list(k)), func(a, b *node) int { return compareShapes(&a.shape, &b.shape) })
+		if i, err := strconv.Atoi(rest[0]); err == nil && i >= 0 && i < len(members) {
+			return e.find(members[i], kind, rest[1:])
+		}
+	}
+	return nil
+}
+
+// memberNamed takes a property or a definition, whose name may hold dots, off the words.
+func (e *entities) memberNamed(n *node, words []string) (*node, []string) {
+	lookUp := func(name string) *node {
+		if p := n.object.property(name); p != nil {
+			return p.node
+		}
+		return nil
+	}
+	if definitions := n.src.Get(words[0]); slices.Contains(definitionKeys, words[0]) && definitions != nil {
+		words, lookUp = words[1:], func(name string) *node {
+			if src := definitions.Get(name); src != nil {
+				return e.definition(src)
+			}
+			return nil
+		}
+	}
+	name := ""
+	for i := 0; i < len(words) && len(name) < maxPathLength; i++ {
+		name += words[i]
+		if member := lookUp(name); member != nil {
+			return member, words[i+1:]
+		}
+		name += "."
+	}
+	return nil, nil
+}
+
+// compareShapes is the order in which a tag path numbers the members of a combination.
+func compareShapes(a, b *shape) int { return slices.Compare(a.sortKey(3), b.sortKey(3)) }
+
+var sortNames = [sortCount]string{"empty", "array", "boolean", "combined", "conditional", "const", "enum",
+	"false", "not", "null", "number", "object", "reference", "string"}
+
+// sortKey lists the sort, the annotations and then the content, down to a depth.
+func (s *shape) sortKey(depth int) []string {
+	if depth == 0 {
+		return nil
+	}
+	n := s.node
+	key := []string{sortNames[s.sort], "", "", ""}
+	if n.isLiteral("true") {
+		key[0] = "true"
+	}
+	if s.isWhole() {
+		key[1], key[2], key[3] = stringMember(n.src, "title"), stringMember(n.src, "description"), strings.Trim(defaultOf(n), `"`)
+	}
+	count := func(length int) { key = append(key, fmt.Sprintf("%09d", length)) }
+	set := func(names []string) {
+		count(len(names))
+		key = append(key, slices.Sorted(slices.Values(names))...)
+	}
+	below := func(children ...*node) {
+		for _, child := range children {
+			if child != nil {
+				key = append(key, child.shape.sortKey(depth-1)...)
+			}
+		}
+	}
+	var names []string
+	switch s.sort {
+	case constSort:
+		key = append(key, n.logic.constant.items[0].Text)
+	case enumSort:
+		for i := range n.logic.enum.items {
+			names = append(names, cmp.Or(n.logic.enum.items[i].Text, n.logic.enum.items[i].String()))
+		}
+		set(names)
+	case objectSort:
+		for _, p := range s.declared().properties {
+			names = append(names, p.name)
+		}
+		set(names)
+		set(n.object.required)
+	case combinedSort:
+		key = append(key, s.criterion.String())
+		count(len(s.members))
+		var keys [][]string
+		for _, member := range s.members[:min(len(s.members), maxListed)] {
+			keys = append(keys, member.sortKey(depth-1))
+		}
+		slices.SortFunc(keys, slices.Compare)
+		key = append(key, slices.Concat(keys...)...)
+	case arraySort:
+		below(n.array.each)
+	case notSort:
+		below(n.logic.not)
+	case conditionalSort:
+		below(n.logic.when, n.logic.then, n.logic.otherwise)
+	case referenceSort:
+		below(n.ref)
+	}
+	return key
+}
