@@ -1,7 +1,6 @@
 package jsonschema
 
 import (
-	"cmp"
 	"strings"
 
 	"github.com/schemalog/schemalog/compat"
@@ -163,22 +162,33 @@ func (r rule) named(kind string) *rule {
 	return &r
 }
 
+// path returns the dotted name of the difference's place.
+func (d *difference) path(root string) string {
+	for _, h := range d.route {
+		if len(root) > maxPathLength {
+			return brief(root)
+		}
+		root = h.extend(root)
+	}
+	return d.at.extend(root)
+}
+
 // finding words a difference. Root starts its path.
 func (d *difference) finding(root string, direction compat.Direction) compat.Finding {
-	path, name := root, ""
-	for _, h := range d.route {
-		path, name = h.extend(path), h.name
+	name := ""
+	if len(d.route) > 0 {
+		name = d.route[len(d.route)-1].name
 	}
 	words := strings.NewReplacer(
 		"{reader}", direction.Reader(), "{writer}", direction.Writer(),
 		"{keyword}", d.at.keyword.String(), "{KEYWORD}", d.at.keyword.kind(),
-		"{name}", brief(cmp.Or(d.at.name, name)), "{was}", brief(d.was), "{now}", brief(d.now))
+		"{name}", brief(name), "{was}", brief(d.was), "{now}", brief(d.now))
 	fix := d.rule.backward
 	if direction == compat.OldReadsNew {
 		fix = d.rule.forward
 	}
 	return compat.Finding{
-		Kind: words.Replace(d.rule.kind), Path: d.at.extend(path),
+		Kind: words.Replace(d.rule.kind), Path: d.path(root),
 		Message: words.Replace(d.rule.message), Fix: words.Replace(fix),
 	}
 }

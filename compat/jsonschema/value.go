@@ -3,7 +3,6 @@ package jsonschema
 import (
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/schemalog/schemalog/compat/jsontree"
 )
@@ -133,11 +132,6 @@ func (v *value) append(dst []byte) []byte {
 		dst = item.append(dst)
 	}
 	return append(dst, brackets[1])
-}
-
-// quoted is a name as it appears in JSON, shortened for a message.
-func quoted(name string) string {
-	return strings.ToValidUTF8(string(jsontree.AppendString(nil, brief(name))), "?")
 }
 
 // setOf returns a set that no text spells out.
