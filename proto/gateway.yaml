@@ -83,3 +83,39 @@ http:
     - selector: schemalog.v1.RegistryService.BatchMutateAssociations
       post: /api/v1/associations/batch-mutate
       body: "*"
+    - selector: schemalog.v1.EvolutionService.Diff
+      post: /api/v1/diff
+      body: "*"
+    - selector: schemalog.v1.EvolutionService.Assess
+      post: /api/v1/subjects/{subject}/assess
+      body: "*"
+    - selector: schemalog.v1.EvolutionService.Impact
+      post: /api/v1/subjects/{subject}/impact
+      body: "*"
+    - selector: schemalog.v1.EvolutionService.ListDependents
+      post: /api/v1/subjects/{subject}/dependents
+      body: "*"
+    - selector: schemalog.v1.EvolutionService.GetMatrix
+      get: /api/v1/subjects/{subject}/matrix
+    - selector: schemalog.v1.EvolutionService.GetHistory
+      get: /api/v1/subjects/{subject}/history
+    - selector: schemalog.v1.EvolutionService.ExplainConfig
+      get: /api/v1/config/explain
+    - selector: schemalog.v1.EvolutionService.ListViolations
+      get: /api/v1/violations
+    - selector: schemalog.v1.EvolutionService.FindReferences
+      post: /api/v1/references/find
+      body: "*"
+    - selector: schemalog.v1.EvolutionService.Plan
+      post: /api/v1/plan
+      body: "*"
+    - selector: schemalog.v1.EvolutionService.Apply
+      post: /api/v1/apply
+      body: "*"
+    - selector: schemalog.v1.EvolutionService.PreviewRollback
+      get: /api/v1/subjects/{subject}/rollback
+    - selector: schemalog.v1.EvolutionService.Rollback
+      post: /api/v1/subjects/{subject}/rollback
+      body: "*"
+    - selector: schemalog.v1.EvolutionService.ReleaseHolds
+      delete: /api/v1/subjects/{subject}/holds

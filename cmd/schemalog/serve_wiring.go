@@ -12,6 +12,7 @@ import (
 	"github.com/schemalog/schemalog/registry"
 	"github.com/schemalog/schemalog/registry/forward"
 	"github.com/schemalog/schemalog/registry/front"
+	"github.com/schemalog/schemalog/registry/grpcapi"
 	"github.com/schemalog/schemalog/registry/httpapi"
 	"github.com/schemalog/schemalog/registry/node"
 	"github.com/schemalog/schemalog/registry/node/replica"
@@ -46,7 +47,7 @@ func (cmd *serveCommand) serve(ctx context.Context, endpoints []endpoint, access
 	server := front.New(access.front)
 
 	n := node.New(node.Config{Replica: rep, Policy: access.policy, Logger: log})
-	server.SetRoutes(cmd.routes(n, rep))
+	server.SetRoutes(cmd.routes(n, rep, log))
 
 	cmd.announce(endpoints, log)
 	return runTogether(ctx, rep, log, func(ctx context.Context) error {
@@ -54,12 +55,16 @@ func (cmd *serveCommand) serve(ctx context.Context, endpoints []endpoint, access
 	})
 }
 
-func (cmd *serveCommand) routes(n *node.Node, rep *replica.Replica) front.Routes {
+func (cmd *serveCommand) routes(n *node.Node, rep *replica.Replica, log *slog.Logger) front.Routes {
 	build := currentVersion()
 	rest := httpapi.New(n)
 	rest.Version, rest.Commit, rest.Group = build.Version, build.Commit, cmd.Cluster.Group
 	rest.ClusterID = rep.LogID
-	return front.Routes{REST: rest.Serve, Internal: rep.Handler(), Mounts: map[string]http.Handler{}}
+	api := grpcapi.New(grpcapi.Config{
+		Node: n, Ready: func() bool { return rep.Health().Ready }, Logger: log,
+		Version: rest.Version, Commit: rest.Commit, Group: rest.Group, ClusterID: rest.ClusterID,
+	})
+	return front.Routes{REST: rest.Serve, GRPC: api.GRPC(), Internal: rep.Handler(), Mounts: map[string]http.Handler{"api": api.JSON()}}
 }
 
 // runTogether stops in the order that fails no request: hand over the lead,

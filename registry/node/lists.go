@@ -93,14 +93,9 @@ func (s *Session) HighestID(subject string) (int32, error) {
 	return v.HighestID(record.ContextOf(subject)), nil
 }
 
-// readScope lets whoever may read anything in a context see the settings that govern it.
 func readScope[T any](ctx context.Context, s *Session, scope string, query func(v registry.View, scope string) (T, error)) (result T, err error) {
 	scope = record.Canonical(scope)
-	context := record.ContextOf(scope)
-	if context == record.GlobalContext {
-		context = record.DefaultContext
-	}
-	if !registry.IsContext(scope) || !s.grants.AllowsSome(auth.Read, context) {
+	if !s.seesSettings(scope) {
 		if err := s.Authorize([]registry.Need{{Access: registry.AccessRead, Scope: scope}}, scope); err != nil {
 			return result, err
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/schemalog/schemalog/registry"
 	"github.com/schemalog/schemalog/registry/auth"
+	"github.com/schemalog/schemalog/registry/node/replica"
 )
 
 // Replica is what a node needs of the replica under it.
@@ -19,6 +20,9 @@ type Replica interface {
 	// Sync returns a state that has everything committed before the call.
 	Sync(ctx context.Context) (*registry.State, error)
 	Write(ctx context.Context, command registry.Command, caller auth.Caller) (registry.Reply, error)
+	// Changes returns what has changed after an offset, and LogID names the log that it is of.
+	Changes(after int64) replica.Feed
+	LogID() string
 }
 
 // Config is what a node is made of.
@@ -29,6 +33,8 @@ type Config struct {
 	Logger *slog.Logger
 	// Saw, unless nil, is told of each use of a version. It runs on the request's path.
 	Saw func(auth.Caller, Use)
+	// Declared, unless nil, is told of each reader that declares itself.
+	Declared func(auth.Caller, Reader)
 }
 
 // A Node serves one registry to any number of callers.

@@ -437,7 +437,7 @@ func (x *AssociatedSubject) GetSchema() *Schema {
 	return nil
 }
 
-// Give a subject, a resource ID, or a resource's namespace and name, where "-" matches any.
+// Give a subject, a resource ID, or a resource's namespace and name, where "-" or nothing matches any.
 type ListAssociationsRequest struct {
 	state            protoimpl.MessageState `protogen:"open.v1"`
 	Subject          string                 `protobuf:"bytes,1,opt,name=subject,proto3" json:"subject,omitempty"`

@@ -863,7 +863,7 @@ type ResolveRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Ids   []int32                `protobuf:"varint,1,rep,packed,name=ids,proto3" json:"ids,omitempty"`
 	Guids []string               `protobuf:"bytes,2,rep,name=guids,proto3" json:"guids,omitempty"`
-	// Each gives its latest version.
+	// Each gives its latest version. An alias is followed, but a subject is never sought in another context.
 	Subjects []string `protobuf:"bytes,3,rep,name=subjects,proto3" json:"subjects,omitempty"`
 	// Soft-deleted ones are found too.
 	Versions []*SubjectVersion `protobuf:"bytes,4,rep,name=versions,proto3" json:"versions,omitempty"`

@@ -28,16 +28,14 @@ const (
 	EventKind_EVENT_KIND_UNSPECIFIED EventKind = 0
 	// A version was registered.
 	EventKind_EVENT_KIND_REGISTERED EventKind = 1
-	// A version was soft-deleted.
+	// A version was soft-deleted, alone or with its subject.
 	EventKind_EVENT_KIND_DELETED EventKind = 2
 	// A version was deleted for good.
 	EventKind_EVENT_KIND_PURGED EventKind = 3
-	// Every version of the subject, up to and including version, was soft-deleted.
-	EventKind_EVENT_KIND_SUBJECT_DELETED EventKind = 4
-	EventKind_EVENT_KIND_CONFIG          EventKind = 5
-	EventKind_EVENT_KIND_MODE            EventKind = 6
+	EventKind_EVENT_KIND_CONFIG EventKind = 4
+	EventKind_EVENT_KIND_MODE   EventKind = 5
 	// An association of the subject changed.
-	EventKind_EVENT_KIND_ASSOCIATION EventKind = 7
+	EventKind_EVENT_KIND_ASSOCIATION EventKind = 6
 )
 
 // Enum value maps for EventKind.
@@ -47,20 +45,18 @@ var (
 		1: "EVENT_KIND_REGISTERED",
 		2: "EVENT_KIND_DELETED",
 		3: "EVENT_KIND_PURGED",
-		4: "EVENT_KIND_SUBJECT_DELETED",
-		5: "EVENT_KIND_CONFIG",
-		6: "EVENT_KIND_MODE",
-		7: "EVENT_KIND_ASSOCIATION",
+		4: "EVENT_KIND_CONFIG",
+		5: "EVENT_KIND_MODE",
+		6: "EVENT_KIND_ASSOCIATION",
 	}
 	EventKind_value = map[string]int32{
-		"EVENT_KIND_UNSPECIFIED":     0,
-		"EVENT_KIND_REGISTERED":      1,
-		"EVENT_KIND_DELETED":         2,
-		"EVENT_KIND_PURGED":          3,
-		"EVENT_KIND_SUBJECT_DELETED": 4,
-		"EVENT_KIND_CONFIG":          5,
-		"EVENT_KIND_MODE":            6,
-		"EVENT_KIND_ASSOCIATION":     7,
+		"EVENT_KIND_UNSPECIFIED": 0,
+		"EVENT_KIND_REGISTERED":  1,
+		"EVENT_KIND_DELETED":     2,
+		"EVENT_KIND_PURGED":      3,
+		"EVENT_KIND_CONFIG":      4,
+		"EVENT_KIND_MODE":        5,
+		"EVENT_KIND_ASSOCIATION": 6,
 	}
 )
 
@@ -245,12 +241,14 @@ type Event struct {
 	Version int32                  `protobuf:"varint,3,opt,name=version,proto3" json:"version,omitempty"`
 	Offset  int64                  `protobuf:"varint,4,opt,name=offset,proto3" json:"offset,omitempty"`
 	Time    *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=time,proto3" json:"time,omitempty"`
-	// For a version that was registered or soft-deleted, unless it is gone for good by now.
+	// For a version that was registered, unless it is gone for good by now, and for each version of a state.
 	Schema *Schema `protobuf:"bytes,6,opt,name=schema,proto3" json:"schema,omitempty"`
 	// For EVENT_KIND_CONFIG; unset if the settings were removed.
 	Config *Config `protobuf:"bytes,7,opt,name=config,proto3" json:"config,omitempty"`
 	// For EVENT_KIND_MODE; empty if the mode was removed.
-	Mode          string `protobuf:"bytes,8,opt,name=mode,proto3" json:"mode,omitempty"`
+	Mode string `protobuf:"bytes,8,opt,name=mode,proto3" json:"mode,omitempty"`
+	// The version's schema ID.
+	Id            int32 `protobuf:"varint,9,opt,name=id,proto3" json:"id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -341,6 +339,13 @@ func (x *Event) GetMode() string {
 	return ""
 }
 
+func (x *Event) GetId() int32 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
 var File_schemalog_v1_watch_proto protoreflect.FileDescriptor
 
 const file_schemalog_v1_watch_proto_rawDesc = "" +
@@ -356,7 +361,7 @@ const file_schemalog_v1_watch_proto_rawDesc = "" +
 	"\bposition\x18\x01 \x01(\v2\x16.schemalog.v1.PositionR\bposition\x12+\n" +
 	"\x06events\x18\x02 \x03(\v2\x13.schemalog.v1.EventR\x06events\x12%\n" +
 	"\x0erestart_reason\x18\x03 \x01(\tR\rrestartReason\x12\x14\n" +
-	"\x05state\x18\x04 \x01(\bR\x05state\"\xa0\x02\n" +
+	"\x05state\x18\x04 \x01(\bR\x05state\"\xb0\x02\n" +
 	"\x05Event\x12+\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x17.schemalog.v1.EventKindR\x04kind\x12\x18\n" +
 	"\asubject\x18\x02 \x01(\tR\asubject\x12\x18\n" +
@@ -365,16 +370,16 @@ const file_schemalog_v1_watch_proto_rawDesc = "" +
 	"\x04time\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12,\n" +
 	"\x06schema\x18\x06 \x01(\v2\x14.schemalog.v1.SchemaR\x06schema\x12,\n" +
 	"\x06config\x18\a \x01(\v2\x14.schemalog.v1.ConfigR\x06config\x12\x12\n" +
-	"\x04mode\x18\b \x01(\tR\x04mode*\xd9\x01\n" +
+	"\x04mode\x18\b \x01(\tR\x04mode\x12\x0e\n" +
+	"\x02id\x18\t \x01(\x05R\x02id*\xb9\x01\n" +
 	"\tEventKind\x12\x1a\n" +
 	"\x16EVENT_KIND_UNSPECIFIED\x10\x00\x12\x19\n" +
 	"\x15EVENT_KIND_REGISTERED\x10\x01\x12\x16\n" +
 	"\x12EVENT_KIND_DELETED\x10\x02\x12\x15\n" +
-	"\x11EVENT_KIND_PURGED\x10\x03\x12\x1e\n" +
-	"\x1aEVENT_KIND_SUBJECT_DELETED\x10\x04\x12\x15\n" +
-	"\x11EVENT_KIND_CONFIG\x10\x05\x12\x13\n" +
-	"\x0fEVENT_KIND_MODE\x10\x06\x12\x1a\n" +
-	"\x16EVENT_KIND_ASSOCIATION\x10\aBCZAgithub.com/schemalog/schemalog/proto/schemalog/v1;schemalogv1b\x06proto3"
+	"\x11EVENT_KIND_PURGED\x10\x03\x12\x15\n" +
+	"\x11EVENT_KIND_CONFIG\x10\x04\x12\x13\n" +
+	"\x0fEVENT_KIND_MODE\x10\x05\x12\x1a\n" +
+	"\x16EVENT_KIND_ASSOCIATION\x10\x06BCZAgithub.com/schemalog/schemalog/proto/schemalog/v1;schemalogv1b\x06proto3"
 
 var (
 	file_schemalog_v1_watch_proto_rawDescOnce sync.Once
