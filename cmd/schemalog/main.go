@@ -21,6 +21,10 @@ type commands struct {
 	Ready  readyCommand  `cmd:"" group:"Run" help:"Say whether a replica is ready."`
 	Passwd passwdCommand `cmd:"" group:"Run" help:"Print a line for the users file."`
 
+	Produce produceCommand `cmd:"" group:"Stream" help:"Send JSON Lines to a topic, encoded with its schema."`
+	Consume consumeCommand `cmd:"" group:"Stream" help:"Print a topic's records as JSON Lines."`
+	Watch   watchCommand   `cmd:"" group:"Stream" help:"Print the registry's changes as they happen."`
+
 	Audit   auditCommand   `cmd:"" group:"Operate" help:"List who changed what, or verify the audit trail."`
 	State   stateCommand   `cmd:"" group:"Operate" help:"Show the registry as it was at a time or an offset."`
 	Doctor  doctorCommand  `cmd:"" group:"Operate" help:"Look for faults in any registry's log."`

@@ -94,7 +94,6 @@ func (c *cache) put(k key, schema *Schema, at *pb.Position) {
 }
 
 func (c *cache) putFixed(k key, schema *Schema) {
-	// A schema found by GUID has no ID, so it does not replace one that has.
 	if _, known := c.fixed[k]; known {
 		return
 	}

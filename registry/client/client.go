@@ -90,7 +90,7 @@ func WithRetryFor(d time.Duration) Option {
 	return func(s *settings) { s.patience = d }
 }
 
-// WithCacheBytes bounds the schemas that are kept by ID, GUID and version. The default is 256 MiB.
+// WithCacheBytes bounds the schemas that are kept by ID and GUID. The default is 256 MiB.
 func WithCacheBytes(n int) Option {
 	return func(s *settings) { s.cacheBytes = n }
 }

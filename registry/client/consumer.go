@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"iter"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -44,6 +45,8 @@ type Consumer[T any] struct {
 	grouped      bool
 	// waiting has been fetched but not returned; returned is not yet handled.
 	waiting, returned *kgo.Record
+	// ends holds, with [UntilEnd], the end of each partition that is not yet read to it.
+	ends map[int32]int64
 }
 
 // NewConsumer checks and declares the format's schema, as [NewDeserializer] does, and connects to Kafka.
@@ -52,11 +55,17 @@ func NewConsumer[T any](ctx context.Context, c *Client, topic string, format For
 	if settings.key {
 		return nil, errForKey
 	}
+	if settings.untilEnd && settings.group != "" {
+		return nil, failure(ErrInvalid, errors.New("a group's member cannot stop at the end, since its partitions may change"))
+	}
 	deserializer, err := NewDeserializer(ctx, c, topic, format, opts...)
 	if err != nil {
 		return nil, err
 	}
 	own := []kgo.Opt{kgo.ConsumeTopics(topic), kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.MetadataMinAge(metadataMinAge)}
+	if settings.untilEnd {
+		own = append(own, kgo.KeepControlRecords()) // a transaction's marker may be the last record
+	}
 	if settings.group != "" {
 		own = append(own, kgo.ConsumerGroup(settings.group), kgo.AutoCommitMarks())
 	}
@@ -68,7 +77,14 @@ func NewConsumer[T any](ctx context.Context, c *Client, topic string, format For
 		kafka.Close()
 		return nil, failure(ErrInvalid, errors.New("name the consumer group with the Group option, so that only handled records are committed"))
 	}
-	return &Consumer[T]{deserializer: deserializer, kafka: kafka, grouped: settings.group != ""}, nil
+	consumer := &Consumer[T]{deserializer: deserializer, kafka: kafka, grouped: settings.group != ""}
+	if settings.untilEnd {
+		if consumer.ends, err = endOffsets(ctx, kafka, topic); err != nil {
+			kafka.Close()
+			return nil, fmt.Errorf("finding the end of topic %q: %w", topic, kafkaError(err))
+		}
+	}
+	return consumer, nil
 }
 
 // Unreadable lists the live versions whose records, as of creation, may not decode.
@@ -116,8 +132,11 @@ func recordsFault(err error) bool {
 
 // poll takes one record at a time, so that franz-go drops the rest when a partition is revoked.
 func (c *Consumer[T]) poll(ctx context.Context) error {
+	if c.ends != nil && len(c.ends) == 0 {
+		return io.EOF
+	}
 	fetches := c.kafka.PollRecords(ctx, 1)
-	fetches.EachRecord(func(record *kgo.Record) { c.waiting = record })
+	fetches.EachRecord(c.take)
 	switch err := fetches.Err(); {
 	case err == nil:
 		return nil
@@ -130,13 +149,29 @@ func (c *Consumer[T]) poll(ctx context.Context) error {
 	}
 }
 
-// All yields what [Consumer.Next] returns, until ctx ends or the consumer is closed.
+func (c *Consumer[T]) take(record *kgo.Record) {
+	if c.ends != nil {
+		end := c.ends[record.Partition]
+		if record.Offset+1 >= end {
+			delete(c.ends, record.Partition)
+		}
+		if record.Offset >= end {
+			return
+		}
+	}
+	if !record.Attrs.IsControl() {
+		c.waiting = record
+	}
+}
+
+// All yields what [Consumer.Next] returns, until ctx ends, the consumer is closed or [UntilEnd] stops it.
 func (c *Consumer[T]) All(ctx context.Context) iter.Seq2[Record[T], error] {
 	return func(yield func(Record[T], error) bool) {
 		for failures := 0; ctx.Err() == nil; {
 			record, err := c.Next(ctx)
 			taken := c.returned != nil
-			if !taken && (ctx.Err() != nil || errors.Is(err, ErrClosed)) || !yield(record, err) {
+			atEnd := c.ends != nil && len(c.ends) == 0 && c.waiting == nil
+			if !taken && (ctx.Err() != nil || atEnd || errors.Is(err, ErrClosed)) || !yield(record, err) {
 				return
 			}
 			// The loop's body has run to its end.

@@ -75,7 +75,7 @@ func (d *Deserializer[T]) meetSubject(ctx context.Context, own *Schema, s topicS
 	latest, err := d.client.Version(ctx, d.subject, s.version)
 	switch {
 	case err == nil:
-		// An alias or a fallback may lead to another context, whose IDs the records then carry.
+		// An alias may lead to another context, whose IDs the records then carry.
 		d.subject = latest.Subject
 	case !errors.Is(err, ErrNotFound) || own == nil && s.framing == Unframed:
 		return err

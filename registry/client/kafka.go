@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -59,6 +61,23 @@ func topicLimit(ctx context.Context, kafka *kgo.Client, topic string) int32 {
 		}
 	}
 	return defaultBatchBytes
+}
+
+// endOffsets returns the committed end of each partition that is not empty.
+func endOffsets(ctx context.Context, kafka *kgo.Client, topic string) (map[int32]int64, error) {
+	admin := kadm.NewClient(kafka)
+	starts, startErr := admin.ListStartOffsets(ctx, topic)
+	listed, endErr := admin.ListCommittedOffsets(ctx, topic)
+	if err := cmp.Or(startErr, endErr, starts.Error(), listed.Error()); err != nil {
+		return nil, err
+	}
+	ends := map[int32]int64{}
+	for partition, end := range listed[topic] {
+		if end.Offset > starts[topic][partition].Offset {
+			ends[partition] = end.Offset
+		}
+	}
+	return ends, nil
 }
 
 // kafkaError gives an error of franz-go its kind.

@@ -35,6 +35,7 @@ type topicSettings struct {
 
 	group           string
 	allowUnreadable bool
+	untilEnd        bool
 	kafka           []kgo.Opt
 }
 
@@ -53,6 +54,10 @@ func Kafka(opts ...kgo.Opt) TopicOption {
 // Group makes a consumer share partitions and commit offsets as a member of a
 // group. Without one, it reads every partition from the start.
 func Group(name string) TopicOption { return func(s *topicSettings) { s.group = name } }
+
+// UntilEnd makes a consumer stop, with [io.EOF], after the records that the
+// topic held when it was created. It cannot be combined with a [Group].
+func UntilEnd() TopicOption { return func(s *topicSettings) { s.untilEnd = true } }
 
 // SubjectBy chooses how the subject is named.
 func SubjectBy(strategy Strategy) TopicOption {

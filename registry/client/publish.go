@@ -91,11 +91,20 @@ func (p *publisher) publish(ctx context.Context, subject, text string, imports [
 		return p.lookUp(ctx, request)
 	}
 	reply, err := p.client.api.Register(ctx, request, prompt{})
+	return p.client.complete(ctx, subject, reply.GetSchema(), err)
+}
+
+// complete adds the references to the version that a call gave for a subject.
+// It refuses one from a namesake in another context, whose ID readers would misread.
+func (c *Client) complete(ctx context.Context, subject string, found *pb.Schema, err error) (*Schema, error) {
 	if err != nil {
 		return nil, AsError(err)
 	}
-	// The stored text and references are what other readers will see.
-	return p.client.Version(ctx, subject, reply.GetSchema().GetVersion())
+	schema, err := c.Version(ctx, subject, found.GetVersion())
+	if err == nil && (schema.Subject != found.GetSubject() || schema.ID != found.GetId()) {
+		return nil, fmt.Errorf("%w in this subject, only as version %d of %q", ErrNotFound, found.GetVersion(), found.GetSubject())
+	}
+	return schema, err
 }
 
 func (p *publisher) references(ctx context.Context, imports []Import) ([]*pb.Reference, error) {
@@ -149,11 +158,9 @@ func (p *publisher) lookUp(ctx context.Context, r *pb.RegisterRequest) (*Schema,
 	found, err := api.Lookup(ctx, &pb.LookupRequest{
 		Subject: r.GetSubject(), Schema: r.GetSchema(), SchemaType: r.GetSchemaType(), References: r.GetReferences(), Normalize: r.GetNormalize(),
 	}, prompt{})
-	if err == nil {
-		return p.client.Version(ctx, found.GetSchema().GetSubject(), found.GetSchema().GetVersion())
-	}
-	if err = AsError(err); !errors.Is(err, ErrNotFound) {
-		return nil, err
+	schema, err := p.client.complete(ctx, r.GetSubject(), found.GetSchema(), err)
+	if !errors.Is(err, ErrNotFound) {
+		return schema, err
 	}
 	// Say whether registering it would help.
 	verdict, checkErr := api.Check(ctx, &pb.CheckRequest{

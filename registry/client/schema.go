@@ -18,7 +18,7 @@ const (
 type Schema struct {
 	ID   int32
 	GUID string
-	// Subject and Version name one holder, or none for a schema found by GUID.
+	// Subject and Version name one holder, of perhaps many.
 	Subject string
 	Version int32
 	Type    string

@@ -86,10 +86,7 @@ func writerSchema[T any](ctx context.Context, c *Client, topic string, format Fo
 // liveVersion keeps a writer off a version that was deleted or rolled back.
 func (c *Client) liveVersion(ctx context.Context, subject string, version int32) (*Schema, error) {
 	live, err := c.api.GetVersion(ctx, &pb.GetVersionRequest{Subject: subject, Version: version}, prompt{})
-	if err != nil {
-		return nil, AsError(err)
-	}
-	return c.Version(ctx, live.GetSchema().GetSubject(), live.GetSchema().GetVersion())
+	return c.complete(ctx, subject, live.GetSchema(), err)
 }
 
 // Schema returns the schema that values are written with.
