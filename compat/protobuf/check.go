@@ -67,7 +67,8 @@ func (r *reading) undeclared(t *typeRef) error {
 }
 
 func (r *reading) checkNumber(f *field) {
-	if f.number < 1 || f.number > maxFieldNumber {
+	// The extensions of a message set may go higher.
+	if f.number < 1 || f.number > maxFieldNumber && f.extend == nil {
 		r.fail(f.at, "field %s has the number %d; use one from 1 to %d", f.name, f.number, maxFieldNumber)
 	}
 }

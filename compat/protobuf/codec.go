@@ -3,6 +3,9 @@ package protobuf
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"google.golang.org/protobuf/encoding/protojson"
@@ -45,29 +48,33 @@ func (s *Schema) MessageDescriptor(index []int) (protoreflect.MessageDescriptor,
 }
 
 // payloadTypes finds the extensions in a payload, and the messages inside an Any.
-type payloadTypes interface {
-	protoregistry.ExtensionTypeResolver
-	protoregistry.MessageTypeResolver
+type payloadTypes struct{ *dynamicpb.Types }
+
+var builtInTypes = sync.OnceValue(func() *dynamicpb.Types {
+	return typesIn(slices.Collect(maps.Values(builtIns().files)))
+})
+
+func (t payloadTypes) FindMessageByURL(url string) (protoreflect.MessageType, error) {
+	if found, err := t.Types.FindMessageByURL(url); err == nil {
+		return found, nil
+	}
+	return builtInTypes().FindMessageByURL(url)
 }
 
 func (s *Schema) payloadTypes() payloadTypes {
-	s.typesOnce.Do(func() {
-		files := &protoregistry.Files{}
-		register := func(f *file) {
-			// A file that fails or clashes only leaves its types unknown inside an Any.
-			if descriptor, err := f.descriptor(); err == nil {
-				_ = files.RegisterFile(descriptor)
-			}
-		}
-		register(s.file)
-		each(s.references, register)
-		for _, descriptor := range googleFiles() {
-			_ = files.RegisterFile(descriptor)
-		}
-		each(confluentPaths, func(path string) { register(builtIns().files[path]) })
-		s.types = dynamicpb.NewTypes(files)
-	})
+	s.typesOnce.Do(func() { s.types.Types = typesIn(append([]*file{s.file}, s.references...)) })
 	return s.types
+}
+
+func typesIn(files []*file) *dynamicpb.Types {
+	registry := &protoregistry.Files{}
+	for _, f := range files {
+		// A file that fails or clashes only leaves its extensions, and its types inside an Any, unknown.
+		if descriptor, err := f.descriptor(); err == nil {
+			_ = registry.RegisterFile(descriptor)
+		}
+	}
+	return dynamicpb.NewTypes(registry)
 }
 
 // Codec converts with Protobuf's JSON mapping. It writes fields under their

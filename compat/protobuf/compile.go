@@ -189,7 +189,7 @@ func mendField(d *descriptorpb.FieldDescriptorProto, f *field) {
 	if f.file.syntax == proto3 || f.isRepeated() || f.message != nil || f.kind == protoreflect.BytesKind && f.defaultValue != nil && f.defaultValue.kind != bytesValue {
 		d.DefaultValue = nil
 	}
-	if d.Options != nil && !(f.isRepeated() && isPackable(f.kind)) {
+	if d.Options != nil && (!f.isRepeated() || !isPackable(f.kind)) {
 		d.Options.Packed = nil
 	}
 	if f.extend != nil {

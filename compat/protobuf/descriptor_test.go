@@ -102,6 +102,7 @@ func TestCodec(t *testing.T) {
 		{"index skips maps", p3 + `message Z {} message M { map<bool, bool> m = 1; message A {} message B { int32 n = 1; } }`, []int{1, 1}, `{"n":5}`},
 		{"built-in types", p3 + `message M { google.protobuf.Timestamp t = 1; confluent.type.Decimal d = 2; }`, nil, `{"t":"2020-01-02T03:04:05Z","d":{"value":"AQ==","precision":0,"scale":2}}`},
 		{"any", p3 + `message M { google.protobuf.Any a = 1; } message N { int32 n = 1; }`, nil, `{"a":{"@type":"x/N","n":1}}`},
+		{"built-in in an any", p3 + `message M { google.protobuf.Any a = 1; }`, nil, `{"a":{"@type":"x/google.protobuf.Duration","value":"1s"}}`},
 		{"group and extension", `message M { optional group G = 1 { optional int32 a = 1 [default = 0x10]; } extensions 5; } extend M { optional bool x = 5; }`, nil, `{"G":{"a":1},"[x]":true}`},
 		{"enum values that clash", p3 + `message M { E e = 1; F f = 2; } enum E { NONE = 0; A = 1; } enum F { NONE = 0; A = 2; }`, nil, `{"e":"A","f":"A"}`},
 		{"what protoc refuses", p3 + `message M { E e = 1 [packed = true, default = A]; extensions 5; } enum E { A = 1; B = 1; }`, nil, `{"e":"A"}`},

@@ -21,13 +21,15 @@ var (
 	looseToken = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"?|'(?:[^'\\\n]|\\.)*'?|map<[\w.\-, <]+>*|[\d.]+[eE]\+\d+|[\w.-]+|\S`)
 	plainName  = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 	// soundToken matches what needs no mask where a type or a value may stand.
-	soundToken = regexp.MustCompile(`^(?:\.?[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*|-?(?:0[xX][\da-fA-F]+|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|inf|nan)|[^\w].*)$`)
-	namesNext  = map[string]bool{"message": true, "enum": true, "service": true, "oneof": true, "rpc": true}
+	soundToken    = regexp.MustCompile(`^(?:\.?[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*|-?(?:0[xX][\da-fA-F]+|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|inf|nan)|[^\w].*)$`)
+	suffixedFloat = regexp.MustCompile(`^-?\d+\.?\d*(?:[eE]-?\d+)?[fF]$`)
+	namesNext     = map[string]bool{"message": true, "enum": true, "service": true, "oneof": true, "rpc": true}
 )
 
-// parseMasked tries again on a text that protocompile refuses.
-func (r *reading) parseMasked(source string) bool {
-	if !strings.ContainsAny(source, ";{") || strings.Contains(source, maskPrefix) {
+// parseMasked tries again on a text that protocompile refuses. With strict it
+// masks only what protoc accepts too: a float such as 1.5f in an aggregate.
+func (r *reading) parseMasked(source string, strict bool) bool {
+	if !strings.ContainsAny(source, ";{") || strings.Contains(source, maskPrefix) || strict && !hasSuffixedFloat(source) {
 		return false
 	}
 	r.unmask = map[string]string{}
@@ -39,6 +41,9 @@ func (r *reading) parseMasked(source string) bool {
 		previous, next := tokenAt(tokens, i-1), tokenAt(tokens, i+1)
 		inReserved = token == "reserved" && next != ":" && next != "=" || inReserved && token != ";"
 		switch {
+		case suffixedFloat.MatchString(token) && (previous == ":" || previous == "," || previous == "["):
+			token = r.mask(token)
+		case strict:
 		case isQuoted(token):
 			token = strings.ReplaceAll(token, "\x00", `\000`)
 		case token == "," && inReserved && isQuoted(previous) != isQuoted(next):
@@ -50,14 +55,19 @@ func (r *reading) parseMasked(source string) bool {
 		case token == "]" && len(closers) > 0:
 			token, closers = closers[len(closers)-1], closers[:len(closers)-1]
 		case needsMask(previous, token, next):
-			mask := maskPrefix + strconv.Itoa(len(r.unmask))
-			r.unmask[mask], token = token, mask
+			token = r.mask(token)
 		}
 		masked.WriteString(token + " ")
 	}
 	tree, err := parseTree(masked.String(), []byte(masked.String()))
 	r.tree = tree
 	return err == nil
+}
+
+func (r *reading) mask(token string) string {
+	mask := maskPrefix + strconv.Itoa(len(r.unmask))
+	r.unmask[mask] = token
+	return mask
 }
 
 func needsMask(previous, token, next string) bool {
@@ -85,6 +95,17 @@ func (r *reading) unmaskMap(f *field) {
 		r.fail(f.at, "map %s must read map<key, value>, with no label", f.name)
 	}
 	r.makeMap(f, typeRef{typeName: strings.TrimSpace(key)}, typeRef{typeName: val})
+}
+
+// hasSuffixedFloat spares most faulty texts the second try.
+func hasSuffixedFloat(source string) bool {
+	isApart := func(c rune) bool { return strings.ContainsRune(" \t\r\n:,;[]}>", c) }
+	for word := range strings.FieldsFuncSeq(source, isApart) {
+		if suffixedFloat.MatchString(word) {
+			return true
+		}
+	}
+	return false
 }
 
 func tokenAt(tokens []string, i int) string {

@@ -235,7 +235,8 @@ func respell(text string, bits int) string {
 	if integer, ok := new(big.Int).SetString(text, 0); ok {
 		return integer.String()
 	}
-	exact, err := strconv.ParseFloat(text, 64)
+	digits := strings.TrimRight(text, "fF")
+	exact, err := strconv.ParseFloat(digits, 64)
 	if err != nil || math.IsInf(exact, 0) || math.IsNaN(exact) {
 		return text
 	}
@@ -248,7 +249,7 @@ func respell(text string, bits int) string {
 	if _, places, _ := strings.Cut(spelled, "."); len(places) > 3 {
 		spelled = strings.TrimSuffix(strings.TrimRight(strconv.FormatFloat(held, 'f', 3, 64), "0"), ".")
 	}
-	before, _ := strconv.ParseFloat(text, bits)
+	before, _ := strconv.ParseFloat(digits, bits)
 	if after, _ := strconv.ParseFloat(spelled, bits); after != before {
 		return text
 	}

@@ -22,7 +22,7 @@ const maxFieldNumber = int32(protowire.MaxValidNumber)
 // What a tree takes, measured on files of plain fields.
 const (
 	bytesPerFile  = 512
-	bytesPerToken = 36
+	bytesPerToken = 30
 )
 
 // A reading turns one syntax tree into a file. It can place a fault in the
@@ -72,7 +72,7 @@ func readText(text string, strict bool) (*reading, error) {
 		return nil, err
 	}
 	r := &reading{text: text, file: &file{}}
-	if r.tree, err = parseTree(text, source); err != nil && (strict || !r.parseMasked(string(source))) {
+	if r.tree, err = parseTree(text, source); err != nil && !r.parseMasked(string(source), strict) {
 		return nil, err
 	}
 	r.readFile()

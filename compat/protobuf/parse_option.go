@@ -51,6 +51,9 @@ func (r *reading) readValue(node ast.ValueNode) value {
 	case ast.StringValueNode:
 		return stringOf(node.AsString())
 	case ast.IdentValueNode:
+		if word := r.word(node); r.unmask != nil && suffixedFloat.MatchString(word) {
+			return value{kind: numberValue, text: word}
+		}
 		return value{kind: wordValue, text: r.word(node)}
 	case *ast.ArrayLiteralNode:
 		items := make([]value, len(node.Elements))

@@ -1,9 +1,11 @@
 package protobuf_test
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/schemalog/schemalog/compat"
@@ -90,6 +92,21 @@ func TestVerdicts(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestConcurrentUse(t *testing.T) {
+	writer, reader := parse(t, m3(`R r = 1;`), "r", p3+`message R { int64 a = 1; }`), parse(t, m3(`R r = 1;`), "r", p3+`message R { bool a = 1; }`)
+	var group sync.WaitGroup
+	for range 4 {
+		group.Go(func() {
+			findings, readErr := reader.Reads(writer, compat.Options{})
+			_, normalizeErr := writer.Normalize()
+			_, codecErr := writer.Codec()
+			equal(t, errors.Join(readErr, normalizeErr, codecErr), nil)
+			equal(t, len(findings), 1)
+		})
+	}
+	group.Wait()
 }
 
 func TestWordsFollowTheDirection(t *testing.T) {

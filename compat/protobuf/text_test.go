@@ -113,6 +113,7 @@ func TestNormalize(t *testing.T) {
 		{"options merge", `package p; ` + options + `message M { optional bool a = 1 [(r).z = 0x10, (n) = 2, (r) = {y: ["s"] x: []}, (n) = 1]; }`, `[ (p.n) = 2, (p.n) = 1, (p.r) = { y: "s", z: 16 } ]`},
 		{"default among options", `message M { optional int32 a = 1 [deprecated = true, default = 017]; }`, `[ default = 15, deprecated = true ]`},
 		{"short numbers", `option a = 1e3; option b = 2.50; option c = -0.0; option d = 0.1;`, `a = 1000; option b = 2.5; option c = -0; option d = 0.1;`},
+		{"float suffix", `option a = {b: 1.50f c: [2F, -inf]};`, `{ b: 1.5, c: [ 2, -inf ] }`},
 		{"no rounding", `option a = 0.12345678; option b = 1e30; option c = 1e999;`, `a = 0.12345678; option b = 1e30; option c = 1e999;`},
 	}
 	for _, test := range tests {

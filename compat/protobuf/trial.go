@@ -49,11 +49,11 @@ func (t *prover) prove(found *issue) *compat.Example {
 func (t *prover) enclose(p pair, fields []byte) (root *visit, payload []byte) {
 	for range maxExampleDepth {
 		rest := t.requiredFields(p.in.w, 0, p.w, p.other)
-		if payload = append(rest, fields...); rest == nil || len(payload) > maxExampleBytes {
+		if payload = slices.Concat(rest, fields); rest == nil || len(payload) > maxExampleBytes {
 			break
 		}
 		if p.in.via.in == nil {
-			return p.in, payload
+			return p.in, append([]byte{}, payload...)
 		}
 		p = p.in.via
 		fields = appendContent(nil, p.w, payload)
