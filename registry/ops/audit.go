@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"slices"
@@ -99,9 +100,9 @@ type auditor struct {
 
 func (a *auditor) read(records []storage.Record) (err error) {
 	a.events = a.events[:0]
-	for _, raw := range records {
+	for raw, r := range storage.Decoded(records, a.decode) {
 		var event Event
-		if event, err = a.eventOf(raw); err != nil {
+		if event, err = a.eventOf(raw, r); err != nil {
 			break
 		}
 		if raw.Offset >= a.next && event.Action != "" && a.filter.narrow(&event) {
@@ -117,34 +118,44 @@ func (a *auditor) read(records []storage.Record) (err error) {
 	return err
 }
 
+// decode leaves a record alone, with an offset of -1, while it is likely that only its digest is needed.
+func (a *auditor) decode(raw storage.Record) record.Record {
+	if a.state == nil && !bytes.HasPrefix(raw.Key, auditKeyStart) {
+		return record.Record{Offset: -1}
+	}
+	return outline(raw)
+}
+
+var auditKeyStart, _, _ = bytes.Cut(record.Key{Kind: record.KindAudit, Subject: "|"}.Bytes(), []byte("|"))
+
 // eventOf returns an event with no action for a record that is not one.
-func (a *auditor) eventOf(raw storage.Record) (Event, error) {
+func (a *auditor) eventOf(raw storage.Record, r *record.Record) (Event, error) {
 	if a.cover.includes(raw) {
 		if a.state != nil {
-			a.state.Apply(outline(decode(raw)))
+			a.state.Apply(*r)
 		}
 		return Event{}, nil
 	}
-	r := decode(raw)
+	if r.Offset < 0 {
+		*r = outline(raw)
+	}
 	event := Event{Time: timeOf(r.Timestamp), Offset: r.Offset, Unattributed: true}
 	switch {
 	case r.Kind == record.KindAudit:
-		return a.eventOfEntry(&r, event), nil
+		return a.eventOfEntry(r, event), nil
 	case r.Problem != "":
-		event.Action, event.Problem, event.Changes = ActionSkipped, r.Problem, describe(&r, nil)
-	case !isWrite(&r) || !a.showsUnattributed():
+		event.Action, event.Problem, event.Changes = ActionSkipped, r.Problem, describe(r, nil)
+	case !isWrite(r) || len(a.filter.Principals) > 0:
 	case a.state == nil:
 		return event, errNeedsState
 	default:
-		changes, problem := a.state.Apply(outline(r))
-		if event.Action, event.Changes = actionOf(&r), describe(&r, changes); problem != nil {
+		changes, problem := a.state.Apply(*r)
+		if event.Action, event.Changes = actionOf(r), describe(r, changes); problem != nil {
 			event.Action, event.Problem = ActionSkipped, problem.Reason
 		}
 	}
 	return event, nil
 }
-
-func (a *auditor) showsUnattributed() bool { return len(a.filter.Principals) == 0 }
 
 // eventOfEntry believes nothing that an altered entry says.
 func (a *auditor) eventOfEntry(r *record.Record, unusable Event) Event {

@@ -12,8 +12,10 @@ import (
 	"errors"
 	"hash"
 	"io"
+	"slices"
 	"strconv"
 	"time"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -134,10 +136,30 @@ func appendBytesField(b []byte, name string, data []byte) []byte {
 	if data == nil {
 		return append(b, `":null`...)
 	}
-	if quoted, err := jsontext.AppendQuote(append(b, `":`...), data); err == nil {
-		return quoted
+	if !utf8.Valid(data) {
+		return append(base64.StdEncoding.AppendEncode(append(b, `Base64":"`...), data), '"')
 	}
-	return append(base64.StdEncoding.AppendEncode(append(b, `Base64":"`...), data), '"') // not valid UTF-8
+	return appendQuoted(append(b, `":`...), data)
+}
+
+var escapes = [256]uint8{'"': 1, '\\': 1}
+
+// appendQuoted quotes valid UTF-8. A stored schema is a third quotes and backslashes, which
+// the library takes one at a time; without this loop that is most of a backup's work.
+func appendQuoted(b, text []byte) []byte {
+	out, n := slices.Grow(b, 2*len(text)+2), len(b)
+	out = out[:cap(out)]
+	out[n] = '"'
+	for _, c := range text {
+		if c < ' ' {
+			b, _ = jsontext.AppendQuote(b, text) // it fails only on invalid UTF-8
+			return b
+		}
+		out[n+1] = '\\'
+		n += 1 + int(escapes[c])
+		out[n] = c
+	}
+	return append(out[:n+1], '"')
 }
 
 func (w *backupWriter) finish() (BackupReport, error) {

@@ -46,7 +46,7 @@ func restore(t *testing.T, source Source, target storage.Log) error {
 }
 
 func TestFileKeepsEveryByte(t *testing.T) {
-	log := newHistory(t).foreign("\xff\xfe", "\xc3(", null, "", "", null, "\u2028\x00\"\\", "😀\r\n").log.without(1)
+	log := newHistory(t).foreign("\xff\xfe", "\xc3(", null, "", "", null, "\u2028\x00\"\\", "😀\r\n", `\"`, `"\\`).log.without(1)
 	clean := backupOf(t, log)
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 	must(t, err)

@@ -78,7 +78,7 @@ func Diagnose(ctx context.Context, source Source, options DoctorOptions) (Diagno
 		state:   newBuilder(registry.Settings{Level: options.Level}),
 		skipped: map[string][]int{}, offsets: map[string]int64{}, rules: map[registry.SubjectVersion]rule{},
 	}
-	if err := each(ctx, source, d.read); err != nil {
+	if err := eachDecoded(ctx, source, decode, d.read); err != nil {
 		return Diagnosis{}, err
 	}
 	if d.state.Restoring() {
@@ -136,21 +136,20 @@ type doctor struct {
 
 func (d *doctor) add(f Finding) { d.findings = append(d.findings, f) }
 
-func (d *doctor) read(raw storage.Record) error {
-	r := decode(raw)
+func (d *doctor) read(raw storage.Record, r *record.Record) {
 	d.records++
-	d.gaps.note(&r)
-	if r.Kind == record.KindAudit {
-		r = outline(r)
+	d.gaps.note(r)
+	if r.Kind == record.KindAudit && r.Problem == "" {
+		return // the state would only hold on to it
 	}
-	if r.Problem == "" && !r.Outrun && (r.Tombstone && isWrite(&r) || r.Kind == record.KindConfig || r.Kind == record.KindRestore) {
+	if r.Problem == "" && !r.Outrun && (r.Tombstone && isWrite(r) || r.Kind == record.KindConfig || r.Kind == record.KindRestore) {
 		d.offsets[string(r.Bytes())] = r.Offset
 	}
-	changes, problem := d.state.Apply(r)
+	changes, problem := d.state.Apply(*r)
 	if problem != nil {
 		d.skipped[string(raw.Key)] = append(d.skipped[string(raw.Key)], len(d.findings))
-		d.add(skippedFinding(&r, problem))
-		return nil
+		d.add(skippedFinding(r, problem))
+		return
 	}
 	for _, i := range d.skipped[string(raw.Key)] {
 		d.findings[i].overwrittenAt(r.Offset)
@@ -159,7 +158,6 @@ func (d *doctor) read(raw storage.Record) error {
 	if r.Schema != nil && len(changes) == 1 {
 		d.noteVersion(changes[0])
 	}
-	return nil
 }
 
 func skippedFinding(r *record.Record, problem *registry.Problem) Finding {

@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -47,21 +49,23 @@ func (f File) Scan(ctx context.Context, deliver func([]storage.Record) error) er
 		return err
 	}
 	defer file.Close()
-	r := newFileReader(file)
-	for more := true; more; {
-		if more, err = r.readChunk(); err != nil {
-			return fmt.Errorf("%s, line %d: %w", f.Path, r.lineNumber, err)
-		}
-		if err := context.Cause(ctx); err != nil {
-			return err
-		}
-		if err := deliver(r.records); err != nil {
+	r, chunks := newFileReader(file), make(chan []storage.Record)
+	ctx, cancel := context.WithCancelCause(ctx)
+	var reading sync.WaitGroup
+	defer reading.Wait()
+	defer cancel(nil)
+	reading.Go(func() {
+		defer close(chunks)
+		err = r.readAll(ctx, chunks)
+	})
+	for records := range chunks {
+		if err := deliver(records); err != nil {
 			return err
 		}
 		position, _ := file.Seek(0, io.SeekCurrent) // only for show
 		f.Progress.report(position, info.Size())
 	}
-	if err := r.checkEnd(); err != nil {
+	if err != nil {
 		return fmt.Errorf("%s: %w", f.Path, err)
 	}
 	return nil
@@ -86,7 +90,13 @@ type fileReader struct {
 	sum             checksum
 	next            int64
 
-	// records are the current chunk, and data holds their keys and values.
+	// chunk is being filled while spare is being delivered.
+	chunk
+	spare chunk
+}
+
+// A chunk is some records and the memory of their keys and values.
+type chunk struct {
 	records []storage.Record
 	data    []byte
 }
@@ -94,11 +104,32 @@ type fileReader struct {
 func newFileReader(file io.Reader) *fileReader {
 	lines := bufio.NewScanner(transform.NewReader(bufio.NewReaderSize(file, chunkBytes), unicode.BOMOverride(transform.Nop)))
 	lines.Buffer(make([]byte, 64<<10), maxLineBytes)
-	return &fileReader{lines: lines, sum: newChecksum(), data: make([]byte, 0, 2*chunkBytes)}
+	return &fileReader{lines: lines, sum: newChecksum()}
+}
+
+// readAll sends the records before a bad line too, so that as much as possible can be examined.
+func (r *fileReader) readAll(ctx context.Context, chunks chan<- []storage.Record) error {
+	for ctx.Err() == nil {
+		more, err := r.readChunk()
+		select {
+		case chunks <- r.records:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+		if err != nil {
+			return fmt.Errorf("line %d: %w", r.lineNumber, err)
+		}
+		if !more {
+			return r.checkEnd()
+		}
+	}
+	return context.Cause(ctx)
 }
 
 func (r *fileReader) readChunk() (more bool, err error) {
-	r.records, r.data = r.records[:0], r.data[:0]
+	r.chunk, r.spare = r.spare, r.chunk
+	// Never nil, since an empty value is not a tombstone.
+	r.records, r.data = r.records[:0], slices.Grow(r.data[:0], chunkBytes)
 	for read := 0; read < chunkBytes; read += len(r.lines.Bytes()) + 1 {
 		if r.lineNumber++; !r.lines.Scan() {
 			return false, r.lines.Err()

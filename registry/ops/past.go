@@ -75,7 +75,11 @@ func StateAt(ctx context.Context, source Source, q PastQuery) (Past, error) {
 		PastQuery: q, state: newInventory(), ledger: newLedger(), last: record.Record{Offset: -1},
 		touched: map[Item]bool{}, uncertain: map[Item]bool{}, wanted: map[record.GUID]*record.Content{},
 	}
-	if err := each(ctx, source, h.read); err != nil {
+	decoder := outline
+	if q.Content {
+		decoder = decode
+	}
+	if err := eachDecoded(ctx, source, decoder, h.read); err != nil {
 		return Past{}, err
 	}
 	// At the end of a log nothing that compaction removed matters any more.
@@ -102,46 +106,45 @@ type historian struct {
 	wanted map[record.GUID]*record.Content
 }
 
-func (h *historian) read(raw storage.Record) error {
+func (h *historian) read(raw storage.Record, r *record.Record) {
 	if h.passed && !h.gaps.seen {
-		return nil
+		return
 	}
-	covered, r := h.cover.includes(raw), decode(raw)
+	covered := h.cover.includes(raw)
 	var entry *record.Audit
 	if r.Kind == record.KindAudit {
-		if entry, _ = openEntry(&r); entry != nil {
+		if entry, _ = openEntry(r); entry != nil {
 			h.cover.begin(entry)
 		}
 	}
-	foreign := !covered && r.Problem == "" && isWrite(&r)
+	foreign := !covered && r.Problem == "" && isWrite(r)
 	h.unaudited = h.unaudited || foreign
 	if !h.passed {
-		h.gaps.note(&r)
-		if h.passed = !covered && h.At.isBefore(&r); h.passed {
+		h.gaps.note(r)
+		if h.passed = !covered && h.At.isBefore(r); h.passed {
 			h.listWanted()
 		}
 	}
 	if !h.passed {
 		h.apply(r, entry, foreign)
 	} else if h.gaps.seen {
-		h.learn(&r, entry, foreign)
+		h.learn(r, entry, foreign)
 	}
-	return nil
 }
 
-func (h *historian) apply(r record.Record, entry *record.Audit, foreign bool) {
+func (h *historian) apply(r *record.Record, entry *record.Audit, foreign bool) {
 	if entry != nil {
 		h.ledger.enter(entry, r.Offset, h.state)
 	}
 	if entry != nil || foreign {
 		h.last = record.Record{Offset: r.Offset, Timestamp: r.Timestamp}
 	}
-	if !h.Content || r.Kind == record.KindAudit {
-		r = outline(r)
+	if r.Kind == record.KindAudit {
+		return // the state would only hold on to it
 	}
-	changes := h.state.apply(r)
+	changes := h.state.apply(*r)
 	if foreign {
-		h.ledger.forget(itemsOf(&r, changes))
+		h.ledger.forget(itemsOf(r, changes))
 	}
 	if r.Kind == record.KindDeleteSubject {
 		h.touched[Item{Target: record.TargetSubject, Subject: r.Subject}] = true

@@ -1,7 +1,8 @@
 package ops
 
 import (
-	"crypto/sha256"
+	"encoding/binary"
+	"hash/maphash"
 	"slices"
 
 	"github.com/schemalog/schemalog/registry"
@@ -15,15 +16,18 @@ func newBuilder(settings registry.Settings) *registry.Builder {
 	return registry.NewEngine(settings).NewState().Edit()
 }
 
-// outline strips a record of what only a server needs, so that a state built
-// from such records is a fraction of the size. Equal texts stay equal.
-func outline(r record.Record) record.Record {
-	switch {
-	case r.Schema != nil:
-		sum := sha256.Sum256([]byte(r.Schema.Text))
-		r.Schema.Text = string(sum[:16])
-	case r.Kind == record.KindAudit && r.Problem == "":
-		r.Kind = record.KindNoop
+var outlineSeeds = [...]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
+
+// outline decodes a record and puts a hash in place of its schema's text, so that
+// a state built from such records is a fraction of the size. Equal texts stay equal.
+func outline(raw storage.Record) record.Record {
+	r := decode(raw)
+	if r.Schema != nil {
+		hash := make([]byte, 0, 16)
+		for _, seed := range outlineSeeds {
+			hash = binary.BigEndian.AppendUint64(hash, maphash.String(seed, r.Schema.Text))
+		}
+		r.Schema.Text = string(hash)
 	}
 	return r
 }

@@ -41,10 +41,9 @@ type edit struct{ key, value []byte }
 func PlanRestore(ctx context.Context, source Source) (*RestorePlan, error) {
 	p := &RestorePlan{source: source, now: time.Now().UnixMilli(), edits: map[int64]edit{}, want: newChecksum()}
 	state := newBuilder(registry.Settings{})
-	err := each(ctx, source, func(raw storage.Record) error {
-		r := decode(raw)
-		p.planEdit(raw, &r, state.State)
-		state.Apply(r)
+	err := eachDecoded(ctx, source, decode, func(raw storage.Record, r *record.Record) {
+		p.planEdit(raw, r, state.State)
+		state.Apply(*r)
 		if r.Kind == record.KindAudit && !r.Tombstone {
 			p.Report.AuditEntries++
 		}
@@ -54,7 +53,6 @@ func PlanRestore(ctx context.Context, source Source) (*RestorePlan, error) {
 		} else {
 			p.Report.Dropped++
 		}
-		return nil
 	})
 	if err != nil {
 		return nil, err

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/schemalog/schemalog/storage"
+	"github.com/schemalog/schemalog/storage/record"
 )
 
 // A Source is a log or a backup file, which can be read more than once.
@@ -104,6 +105,16 @@ func each(ctx context.Context, source Source, visit func(storage.Record) error) 
 			if err := visit(r); err != nil {
 				return err
 			}
+		}
+		return nil
+	})
+}
+
+// eachDecoded is [each] with the decoded record too. Decode runs on several cores.
+func eachDecoded(ctx context.Context, source Source, decode func(storage.Record) record.Record, visit func(storage.Record, *record.Record)) error {
+	return source.Scan(ctx, func(records []storage.Record) error {
+		for raw, r := range storage.Decoded(records, decode) {
+			visit(raw, r)
 		}
 		return nil
 	})

@@ -79,7 +79,7 @@ const breachesKept = 100
 // that they list, and that the state is what they say. A kept head, unless zero, must be in the chain.
 func Verify(ctx context.Context, source Source, kept Head) (Verification, error) {
 	v := &verifier{kept: kept, state: newInventory(), ledger: newLedger()}
-	err := each(ctx, source, v.read)
+	err := eachDecoded(ctx, source, outline, v.read)
 	if err != nil && !errors.Is(err, ErrDamaged) {
 		return Verification{}, err
 	}
@@ -121,35 +121,34 @@ func (v *verifier) trim() {
 	v.Breaches = v.Breaches[:min(len(v.Breaches), breachesKept)]
 }
 
-func (v *verifier) read(raw storage.Record) error {
-	covered, r := v.cover.includes(raw), decode(raw)
+func (v *verifier) read(raw storage.Record, r *record.Record) {
+	covered := v.cover.includes(raw)
 	v.next = r.Offset + 1
 	if r.Kind == record.KindAudit {
-		v.readEntry(&r)
-		return nil
+		v.readEntry(r)
+		return
 	}
-	changes := v.state.apply(outline(r))
+	changes := v.state.apply(*r)
 	switch {
 	case covered:
 		v.accounted = v.next
 	case r.Restore != nil:
 		v.Restored = timeOf(r.Timestamp)
-	case !isWrite(&r) && (r.Kind != record.KindHighestID || !r.Tombstone):
+	case !isWrite(r) && (r.Kind != record.KindHighestID || !r.Tombstone):
 		if v.accounted == r.Offset {
 			v.accounted = v.next
 		}
 	case v.Head.Seq == 0:
 		v.Inherited++
 	default:
-		items := itemsOf(&r, changes)
+		items := itemsOf(r, changes)
 		v.ledger.forget(items)
 		what := "is not accounted for by any audit entry"
 		if len(items) > 0 {
-			what = fmt.Sprintf("changes %s (%s), and no audit entry accounts for it", items[0], actionOf(&r))
+			what = fmt.Sprintf("changes %s (%s), and no audit entry accounts for it", items[0], actionOf(r))
 		}
 		v.report(Foreign, r.Offset, 0, "the record at offset %d %s", r.Offset, what)
 	}
-	return nil
 }
 
 func (v *verifier) readEntry(r *record.Record) {
