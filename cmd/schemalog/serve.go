@@ -3,10 +3,13 @@ package main
 import (
 	"context"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/alecthomas/kong"
+
+	"github.com/schemalog/schemalog/storage/kafkalog"
 )
 
 // defaultListen is loopback but in the container image, whose build sets it.
@@ -24,8 +27,9 @@ type serveCommand struct {
 	Limits  limitFlags     `embed:"" group:"Limits"`
 	Process processFlags   `embed:"" group:"Process"`
 
-	Advertise string `group:"Replicas" placeholder:"URL" help:"Where the other replicas reach this one (default: the listener, or this machine's name)."`
-	hostName  string // Confluent's host.name, when the listener is not Confluent's
+	Advertise string                       `group:"Replicas" placeholder:"URL" help:"Where the other replicas reach this one (default: the listener, or this machine's name)."`
+	hostName  string                       // Confluent's host.name, when the listener is not Confluent's
+	topic     atomic.Pointer[kafkalog.Log] // once it is open
 }
 
 type clusterFlags struct {

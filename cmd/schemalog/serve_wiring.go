@@ -59,7 +59,12 @@ func (cmd *serveCommand) routes(n *node.Node, rep *replica.Replica, log *slog.Lo
 	build := currentVersion()
 	rest := httpapi.New(n)
 	rest.Version, rest.Commit, rest.Group = build.Version, build.Commit, cmd.Cluster.Group
-	rest.ClusterID = rep.LogID
+	rest.ClusterID = func() string {
+		if topic := cmd.topic.Load(); topic != nil {
+			return topic.ClusterID()
+		}
+		return rep.LogID()
+	}
 	api := grpcapi.New(grpcapi.Config{
 		Node: n, Ready: func() bool { return rep.Health().Ready }, Logger: log,
 		Version: rest.Version, Commit: rest.Commit, Group: rest.Group, ClusterID: rest.ClusterID,
@@ -106,10 +111,12 @@ func (cmd *serveCommand) replicaConfig(self *url.URL, access *access, log *slog.
 	c := cmd.Cluster
 	config.Election = &election.Config{Client: client, Group: c.Group, URL: self.String(), Ineligible: !c.LeaderEligible, SessionTimeout: c.SessionTimeout}
 	config.Open = func(ctx context.Context, mayCreate func(context.Context) error) (storage.Log, error) {
-		return asLog(kafkalog.Open(ctx, kafkalog.Config{
+		topic, err := kafkalog.Open(ctx, kafkalog.Config{
 			Client: client, Topic: cmd.Log.Topic, Node: self.String(), MayCreate: mayCreate, Logger: log,
 			ReplicationFactor: int(c.TopicReplicas), TopicConfig: c.TopicConfig, SkipChecks: c.SkipTopicChecks,
-		}))
+		})
+		cmd.topic.Store(topic)
+		return asLog(topic, err)
 	}
 	return config, nil
 }

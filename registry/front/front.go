@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
 	"github.com/schemalog/schemalog/registry/auth"
@@ -56,7 +57,8 @@ type Server struct {
 	config   Config
 	origins  *origins
 	routes   atomic.Pointer[Routes]
-	bodies   atomic.Int64 // bytes of large bodies now held
+	bodies   atomic.Int64        // bytes of large bodies now held
+	parsing  *semaphore.Weighted // values of the large bodies now being served
 	refused  [len(reasons)]atomic.Uint64
 	logLimit *rate.Limiter
 
@@ -69,6 +71,7 @@ type Server struct {
 func New(config Config) *Server {
 	config.Limits = config.Limits.withDefaults()
 	s := &Server{config: config, origins: newOrigins(config.CORS), logLimit: rate.NewLimiter(10, 100)}
+	s.parsing = semaphore.NewWeighted(config.Limits.BodyValues)
 	s.streams, s.endStreams = context.WithCancel(context.Background())
 	return s
 }
@@ -110,7 +113,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) serveHTTP(w http.ResponseWriter, r *http.Request, caller auth.Caller, routes *Routes, mount http.Handler) {
-	s.withBody(w, r, func(w http.ResponseWriter, r *http.Request) {
+	s.withBody(w, r, caller, func(w http.ResponseWriter, r *http.Request) {
 		if mount == nil {
 			routes.REST(w, r, caller)
 			return

@@ -43,28 +43,22 @@ var streamingMethods = sync.OnceValue(func() map[string]bool {
 	return paths
 })
 
-// serveGRPC meters the body, since grpc-go's ServeHTTP buffers all that it is sent.
+// serveGRPC bounds every body, since grpc-go's ServeHTTP buffers all that it is sent.
 func (s *Server) serveGRPC(w http.ResponseWriter, r *http.Request, caller auth.Caller, next http.Handler) {
-	ctx := r.Context()
-	if streamingMethods()[r.URL.Path] {
-		var stop context.CancelFunc
-		ctx, stop = s.keepStream(w, r, caller)
-		defer stop()
+	if !streamingMethods()[r.URL.Path] {
+		s.withBody(w, r, caller, func(w http.ResponseWriter, r *http.Request) { next.ServeHTTP(w, withCaller(r.Context(), r, caller)) })
+		return
 	}
-	body := s.meter(w, r)
-	defer body.release()
+	ctx, stop := s.keepStream(w, r, caller)
+	defer stop()
 	request := withCaller(ctx, r, caller)
-	request.Body = body
+	request.Body = http.MaxBytesReader(w, r.Body, maxStreamRequestBytes)
 	next.ServeHTTP(w, request)
 
 	// grpc-go gives no status, or a vague one, to a call that was ended from outside.
-	ended, ok := errors.AsType[*refusal](context.Cause(ctx))
-	if failed := body.failed.Load(); !ok && failed != nil {
-		ended = s.bodyRefusal(*failed)
-		ok = ended.reason != brokenBody
-	}
-	if h := w.Header(); ok && h.Get("Grpc-Status") != "0" {
+	if ended, ok := errors.AsType[*refusal](context.Cause(ctx)); ok && w.Header().Get("Grpc-Status") != "0" {
 		s.note(r, caller, ended)
+		h := w.Header()
 		h.Del("Grpc-Status")
 		h.Del("Grpc-Message")
 		h.Del("Grpc-Status-Details-Bin")
@@ -72,6 +66,9 @@ func (s *Server) serveGRPC(w http.ResponseWriter, r *http.Request, caller auth.C
 		setGRPCStatus(h, http.TrailerPrefix, ended)
 	}
 }
+
+// maxStreamRequestBytes bounds all that a caller sends on a stream, which is only ever a query.
+const maxStreamRequestBytes = 64 << 10
 
 func (r *refusal) Error() string { return r.message }
 

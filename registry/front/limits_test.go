@@ -49,6 +49,26 @@ func TestBodyLimits(t *testing.T) {
 	}
 }
 
+func TestDenseBodiesTakeTurns(t *testing.T) {
+	const values = smallBody
+	s := newServer(Config{AllowAnonymous: true, Limits: Limits{BodyValues: values, ReadTime: 50 * time.Millisecond}}, Routes{})
+	expect := func(body string, status int) {
+		t.Helper()
+		w := httptest.NewRecorder()
+		if s.ServeHTTP(w, httptest.NewRequest(http.MethodPost, "/subjects/a", strings.NewReader(body))); w.Code != status {
+			t.Errorf("%.10s: %d %.100s", body, w.Code, w.Body)
+		}
+	}
+	expect(strings.Repeat("0,", values), 200)
+	expect(strings.Repeat("0,", values+1), 413)
+	expect(strings.Repeat("\n\x00", values+1), 413) // empty Protobuf messages
+	if !s.parsing.TryAcquire(values) {
+		t.Fatal("a turn was not given back")
+	}
+	expect(strings.Repeat("0,", values), 503)
+	expect(strings.Repeat("0,", 100), 200)
+}
+
 func TestUnfinishedRequestsAreCutOff(t *testing.T) {
 	address, _ := serve(t, newServer(Config{AllowAnonymous: true, Limits: Limits{ReadTime: 300 * time.Millisecond}}, Routes{}), nil)
 	const post = "POST /subjects/a HTTP/1.1\r\nHost: localhost\r\n"

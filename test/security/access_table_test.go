@@ -82,6 +82,7 @@ var restRoutes = map[string]entry{
 }
 
 const (
+	proposal      = `{"subject":$subject,"schema":{"schema":$next}}`
 	topicResource = `"resource":{"id":"r1","namespace":"ns","name":"t1"}`
 	keyOfTopic    = `{` + topicResource + `,"associations":[{"subject":$subject,"association_type":"key"}]}`
 )
@@ -125,4 +126,19 @@ var methods = map[string]entry{
 	"UpsertAssociations":      {change, keyOfTopic},
 	"DeleteAssociations":      {change, `{"resource_id":"r1"}`},
 	"BatchMutateAssociations": {change, `{"requests":[{` + topicResource + `,"associations":[{"op_type":"DELETE","association_type":"value"}]}]}`},
+
+	"Diff":            {read, `{"old":{"subject":$subject,"version":1},"new":{"text":{"schema":$next}}}`},
+	"Assess":          {read, proposal},
+	"Impact":          {read, proposal},
+	"ListDependents":  {read, `{"subject":$subject}`},
+	"GetMatrix":       {read, `{"subject":$subject}`},
+	"GetHistory":      {read, `{"subject":$subject}`},
+	"ExplainConfig":   {read, `{"subject":$subject}`},
+	"ListViolations":  {read, `{"subject":$subject,"level":"FULL"}`},
+	"FindReferences":  {filtered, `{"names":[{"name":"Order","referrer":"billing-value"}]}`},
+	"Plan":            {read, `{"steps":[` + proposal + `]}`},
+	"Apply":           {change, `{"steps":[` + proposal + `]}`},
+	"PreviewRollback": {read, `{"subject":$subject,"to":1}`},
+	"Rollback":        {change, `{"subject":$subject,"to":1}`},
+	"ReleaseHolds":    {change, `{"subject":$subject}`},
 }

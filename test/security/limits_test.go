@@ -57,12 +57,13 @@ func TestLimitsLeaveTheServerAnswering(t *testing.T) {
 	} {
 		expect(kind+" nested 10,000 deep", post("deep", kind, text), 422, "deep|depth|nest")
 	}
-	expect("a 2 MB schema", post("long", "AVRO", `{"type":"int","doc":"`+strings.Repeat("x", 2<<20)+`"}`), 422, "42209")
+	expect("a 2 MB schema", post("long", "AVRO", `{"type":"record","name":"R","fields":[],"doc":"`+strings.Repeat("x", 2<<20)+`"}`), 422, "42209")
 
 	expect("a doubling chain", post("doubling", "JSON", doubling(60, "integer")), 200, "")
 	expect("a doubling chain, widened", post("doubling", "JSON", doubling(60, "number")), 200, "")
 	expect("a doubling chain, broken", post("doubling", "JSON", doubling(60, "string")), 409, "")
-	expect("a $ref cycle", post("cycle", "JSON", `{"$ref":"#/definitions/a","definitions":{"a":{"$ref":"#/definitions/a"}}}`), 0, "")
+	expect("a $ref cycle", post("cycle", "JSON", `{"$ref":"#/definitions/a","definitions":{"a":{"$ref":"#/definitions/a"}}}`), 200, "")
+	expect("a $ref cycle, changed", post("cycle", "JSON", `{"$ref":"#/definitions/b","definitions":{"b":{"type":"string","allOf":[{"$ref":"#/definitions/b"}]}}}`), 409, "")
 
 	expect("an enum", post("pattern", "JSON", `{"type":"string","enum":["`+strings.Repeat("a", 64)+`!"]}`), 200, "")
 	expect("a slow pattern", post("pattern", "JSON", `{"type":"string","pattern":"^(?=a)(a+)+$"}`), 409, "")
@@ -111,13 +112,19 @@ func sendLargeBodies(t *testing.T, r *harness.Replica) {
 	if reply := patient.Do(t, "POST", "/subjects/a/versions", strings.Repeat(" ", 50<<20)); reply.Status != 413 || !strings.Contains(reply.Body, "limit") {
 		t.Errorf("a 50 MB body: %d %s", reply.Status, reply.Body)
 	}
+	var fields strings.Builder
+	for i := 20_000; fields.Len() < 7<<20; i++ {
+		fmt.Fprintf(&fields, "bool f%d=%[1]d;", i)
+	}
 	for _, body := range []string{
 		harness.SchemaBody("AVRO", strings.Repeat("x", 7<<20)),
 		`{"schema":"\"int\"","references":[` + strings.Repeat("{},", 2<<20) + `{}]}`,
-		harness.SchemaBody("JSON", `{"enum":[`+strings.Repeat("0,", 450<<10)+`0],"type":1}`),
+		`{"schema":"\"int\"","references":[` + strings.Repeat("{},", 480<<10) + `{}]}`,
+		harness.SchemaBody("JSON", `{"enum":[`+strings.Repeat("0,", 960<<10)+`0],"type":1}`),
+		harness.SchemaBody("PROTOBUF", `syntax = "proto3"; message M {`+fields.String()+`}`),
 	} {
 		var senders sync.WaitGroup
-		for i := range 24 {
+		for i := range 12 {
 			senders.Go(func() {
 				// A refusal may close the connection while this is still sending.
 				reply, err := r.Try("POST", []string{"", "/api/v1"}[i%2]+"/subjects/a/versions", body)
