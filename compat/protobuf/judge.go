@@ -94,7 +94,7 @@ func (t *prover) isChanged(written, read protoreflect.Message, p pair) bool {
 	switch {
 	case isSingular && (len(sent) > 1 || w.IsPacked()):
 		return true
-	case len(got) == 0 && r.ContainingOneof() != nil && read.WhichOneof(r.ContainingOneof()) != nil:
+	case !read.Has(r) && r.ContainingOneof() != nil && read.WhichOneof(r.ContainingOneof()) != nil:
 		return true
 	case len(sent) != len(got):
 		// A closed enum sets aside a number that it lacks, as it is meant to.
@@ -109,6 +109,10 @@ func (t *prover) isChanged(written, read protoreflect.Message, p pair) bool {
 }
 
 func (t *prover) differs(p pair, w, r protoreflect.FieldDescriptor, sent, got protoreflect.Value) bool {
+	if w.Message() != nil && r.IsMap() {
+		// Unlike a message, an entry does not keep the fields that it does not know.
+		return slices.ContainsFunc(populated(sent.Message()), func(fd protoreflect.FieldDescriptor) bool { return fd.Number() > lastEntryNumber })
+	}
 	if w.Message() != nil || r.Message() != nil {
 		// The walk looks inside two messages, and bytes hold a message whole.
 		return (w.Message() == nil || r.Message() == nil) && w.Kind() != protoreflect.BytesKind && r.Kind() != protoreflect.BytesKind

@@ -263,7 +263,9 @@ func differenceOf(written, read protoreflect.Message) (harm string) {
 			harm = fmt.Sprintf("%s has %d values of %d", w.FullName(), len(got), len(sent))
 		}
 		for i := 0; i < len(sent) && harm == ""; i++ {
-			if w.Message() != nil && r.Message() != nil {
+			if w.Message() != nil && r.IsMap() && holdsMoreThanAnEntry(sent[i].Message()) {
+				harm = fmt.Sprintf("%s does not fit in a map", w.FullName())
+			} else if w.Message() != nil && r.Message() != nil {
 				harm = differenceOf(sent[i].Message(), got[i].Message())
 			} else if plain(sent[i]) != plain(got[i]) && (w.Message() == nil || r.Kind() != protoreflect.BytesKind) {
 				harm = fmt.Sprintf("%s changes from %v to %v", w.FullName(), sent[i], got[i])
@@ -272,6 +274,14 @@ func differenceOf(written, read protoreflect.Message) (harm string) {
 		return harm == ""
 	})
 	return harm
+}
+
+func holdsMoreThanAnEntry(m protoreflect.Message) (more bool) {
+	m.Range(func(fd protoreflect.FieldDescriptor, _ protoreflect.Value) bool {
+		more = fd.Number() > 2
+		return !more
+	})
+	return more
 }
 
 func elementsOf(m protoreflect.Message, fd protoreflect.FieldDescriptor) (elements []protoreflect.Value) {

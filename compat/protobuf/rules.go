@@ -38,7 +38,7 @@ const fixNewNumber = "keep the field as it is, and add another with a new number
 
 var fieldRules = []*rule{
 	{
-		kind: "FIELD_KIND_CHANGED", message: retyped, fix: fixNewNumber, trials: []trialMaker{eachValue, twoValues},
+		kind: "FIELD_KIND_CHANGED", message: retyped, fix: fixNewNumber, trials: []trialMaker{eachValue, twoValues, moreThanAnEntry},
 		when: func(_ *checker, p pair) bool { return p.compared() && sortOf(p.w) != sortOf(p.r) },
 	},
 	{
@@ -107,6 +107,13 @@ var fieldRules = []*rule{
 	{
 		kind: "FIELD_RETYPED", extra: true, message: retyped, fix: fixNewNumber, trials: []trialMaker{eachValue},
 		when: func(_ *checker, p pair) bool { return p.mayChangeValue() && !p.sameFamily() },
+	},
+	{
+		kind: "FIELD_BECAME_MAP", extra: true, fix: fixNewNumber, trials: []trialMaker{moreThanAnEntry},
+		when: func(_ *checker, p pair) bool { return p.both() && p.r.isMap() && beyondEntry(p.w) != nil },
+		message: func(p pair, side sides) string {
+			return retyped(p, side) + ", whose entries keep only a key and a value"
+		},
 	},
 	{
 		kind: "ENUM_RENUMBERED", extra: true, fix: "keep the number of each value, and give new values new numbers", trials: []trialMaker{eachValue},
@@ -208,6 +215,19 @@ func (p pair) sameFamily() bool { return families[p.w.kind] == families[p.r.kind
 func (p pair) mayChangeValue() bool {
 	return p.both() && p.w.kind != p.r.kind && p.w.kind != 0 && p.r.kind != 0 && !widenings[[2]protoreflect.Kind{p.w.kind, p.r.kind}]
 }
+
+// beyondEntry returns a field of f's message that a map's entry has no number for, or nil.
+func beyondEntry(f *field) *field {
+	if f.kind != protoreflect.MessageKind || len(f.message.byNumber) == 0 {
+		return nil
+	}
+	if last := f.message.byNumber[len(f.message.byNumber)-1]; last.number > lastEntryNumber {
+		return last
+	}
+	return nil
+}
+
+const lastEntryNumber = 2
 
 type fieldSort uint8
 

@@ -110,6 +110,15 @@ func twoValues(t *prover, p pair) iter.Seq[[]byte] {
 	return slices.Values([][]byte{slices.Concat(values[0], values[min(1, len(values)-1)]), slices.Concat(values[0], values[0])})
 }
 
+func moreThanAnEntry(t *prover, p pair) iter.Seq[[]byte] {
+	inner := beyondEntry(p.w)
+	if inner == nil {
+		return slices.Values([][]byte(nil))
+	}
+	minimal := t.minimalOf(p.w.message, 0)
+	return slices.Values(convert(t.values(inner, nil), func(v []byte) []byte { return appendContent(nil, p.w, slices.Concat(minimal, v)) }))
+}
+
 func bothFields(t *prover, p pair) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		const tried = 3
@@ -184,6 +193,9 @@ func (t *prover) numbers(w, r *field) []int64 {
 	}
 	numbers := []int64{1, 2, -1, 3_000_000_000, 5_000_000_000, math.MinInt64, 0}
 	// A closed enum drops a value that it lacks, so only its own can show a change.
+	if r != nil && families[w.kind] != families[r.kind] {
+		numbers = slices.Concat(readable, numbers)
+	}
 	for _, number := range readable {
 		numbers = append(numbers, number, 1<<32+number)
 	}
