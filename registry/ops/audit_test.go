@@ -102,6 +102,13 @@ func TestPastOfAnotherWritersLog(t *testing.T) {
 	if got := pastOf(t, log.compacted(true), at); got != "complete: false [the config of \"a\" version 1 of \"a\"]\nb 1 2 false\n" {
 		t.Errorf("compacted:\n%s", got)
 	}
+	for want, source := range map[string]records{"complete: true": log, "complete: false": log.compacted(true)} {
+		target := newFolder(t)
+		must(t, restore(t, source, target))
+		if got := pastOf(t, Log{Reader: target}, Moment{Time: timeOf(log[2].Timestamp)}); !strings.HasPrefix(got, want) {
+			t.Errorf("restored, want %s:\n%s", want, got)
+		}
+	}
 }
 
 func TestPastFindsTextInLaterRecord(t *testing.T) {

@@ -88,6 +88,11 @@ func BackupState(state *registry.State, out io.Writer) (BackupReport, error) {
 		return BackupReport{}, errHalfRestored
 	}
 	w, now := newBackupWriter(out, StateOnly), time.Now().UnixMilli()
+	mark := gapMark // the state is what is left of a log after the fullest compaction
+	mark.Timestamp = now
+	if err := w.write(mark); err != nil {
+		return BackupReport{}, err
+	}
 	// What has no time of its own gets the backup's and goes last, so that time runs forward in the file.
 	for _, timed := range []bool{true, false} {
 		for r := range state.Records() {

@@ -54,6 +54,7 @@ func TestFileKeepsEveryByte(t *testing.T) {
 		"as written":         clean,
 		"saved on Windows":   "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n\r\n"),
 		"through PowerShell": utf16,
+		"with bare CRs":      strings.ReplaceAll(clean, "\n", "\r"),
 		"no final line end":  strings.TrimSpace(clean),
 	} {
 		if got, err := readAll(t, fileWith(t, content)); err != nil || !reflect.DeepEqual(got, log) {

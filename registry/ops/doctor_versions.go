@@ -53,7 +53,7 @@ func (d *doctor) noteVersion(change registry.Change) {
 	} else {
 		delete(d.rules, key)
 	}
-	if old != nil && !d.gaps.seen {
+	if old != nil {
 		d.add(findingAt(v, Error, OverwrittenVersion,
 			fmt.Sprintf("was given ID %d outside an import, and had ID %d at offset %d", v.ID, old.ID, old.Offset),
 			fmt.Sprintf("if messages use ID %d and no other subject has it, import its schema again under that ID before compaction removes it", old.ID)))

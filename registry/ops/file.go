@@ -134,8 +134,8 @@ func (r *fileReader) readChunk() (more bool, err error) {
 		if r.lineNumber++; !r.lines.Scan() {
 			return false, r.lines.Err()
 		}
-		if text := bytes.TrimSpace(r.lines.Bytes()); len(text) > 0 {
-			if err := r.readLine(text); err != nil {
+		for text := range bytes.SplitSeq(r.lines.Bytes(), []byte("\r")) {
+			if err := r.readLine(bytes.TrimSpace(text)); err != nil {
 				return false, err
 			}
 		}
@@ -144,6 +144,9 @@ func (r *fileReader) readChunk() (more bool, err error) {
 }
 
 func (r *fileReader) readLine(text []byte) error {
+	if len(text) == 0 {
+		return nil
+	}
 	l := &r.line
 	*l = line{Key: l.Key[:0], Value: l.Value[:0]}
 	err := json.Unmarshal(text, l)

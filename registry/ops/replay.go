@@ -2,6 +2,7 @@ package ops
 
 import (
 	"encoding/binary"
+	"fmt"
 	"hash/maphash"
 	"slices"
 
@@ -55,12 +56,21 @@ func (c *cover) includes(r storage.Record) bool {
 // gaps notices that records are gone from a log.
 type gaps struct {
 	next int64
-	// seen is also set by a restore, which closes the gaps of the log that it copies.
 	seen bool
 }
 
+// gapMark stands at the start of a copy that has renumbered a log with gaps. It changes no state.
+var gapMark = storage.Record{
+	Key:   record.Key{Kind: record.KindNoop, Subject: gapSubject}.Bytes(),
+	Value: fmt.Appendf(nil, `{"v":%d}`, record.FormatVersion),
+}
+
+const gapSubject = "schemalog.compacted"
+
+func isGapMark(r *record.Record) bool { return r.Kind == record.KindNoop && r.Subject == gapSubject }
+
 func (g *gaps) note(r *record.Record) {
-	g.seen = g.seen || r.Offset > g.next || r.Kind == record.KindRestore
+	g.seen = g.seen || r.Offset > g.next || isGapMark(r)
 	g.next = r.Offset + 1
 }
 

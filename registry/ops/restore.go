@@ -66,7 +66,7 @@ func (r *restorer) readBack(records []storage.Record, next int64) error {
 			if err := r.checkEmpty(raw); err != nil {
 				return err
 			}
-		} else if !bytes.Equal(raw.Key, barrierKey) && !bytes.Equal(raw.Key, restoreKey) {
+		} else if !bytes.Equal(raw.Key, barrierKey) && !bytes.Equal(raw.Key, restoreKey) && !bytes.Equal(raw.Key, gapMark.Key) {
 			r.got.add(0, raw)
 		}
 	}
@@ -111,6 +111,9 @@ func (r *restorer) claim(ctx context.Context) error {
 }
 
 func (r *restorer) copy(ctx context.Context, plan *RestorePlan) error {
+	if plan.gaps.seen {
+		r.batch = append(r.batch, gapMark)
+	}
 	if err := r.mark(ctx, false); err != nil {
 		return err
 	}

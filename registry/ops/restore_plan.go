@@ -11,7 +11,7 @@ import (
 
 // A RestoreReport describes what a restore writes.
 type RestoreReport struct {
-	// Records counts those copied, and Dropped those left out: old barriers and restore
+	// Records counts those copied, and Dropped those left out: old barriers and
 	// marks, Redpanda's losing records, and records with no key, which a compacted topic refuses.
 	Records      int64 `json:"records"`
 	Dropped      int64 `json:"dropped"`
@@ -25,6 +25,7 @@ type RestorePlan struct {
 
 	source Source
 	now    int64
+	gaps   gaps
 	// edits holds, by offset, the records that are not copied as they are.
 	edits map[int64]edit
 	// closing is what a new leader would write at once. Without it, compaction
@@ -42,6 +43,7 @@ func PlanRestore(ctx context.Context, source Source) (*RestorePlan, error) {
 	p := &RestorePlan{source: source, now: time.Now().UnixMilli(), edits: map[int64]edit{}, want: newChecksum()}
 	state := newBuilder(registry.Settings{})
 	err := eachDecoded(ctx, source, decode, func(raw storage.Record, r *record.Record) {
+		p.gaps.note(r)
 		p.planEdit(raw, r, state.State)
 		state.Apply(*r)
 		if r.Kind == record.KindAudit && !r.Tombstone {
@@ -67,7 +69,7 @@ func PlanRestore(ctx context.Context, source Source) (*RestorePlan, error) {
 // planEdit also changes r to what its copy will decode to.
 func (p *RestorePlan) planEdit(raw storage.Record, r *record.Record, state *registry.State) {
 	switch {
-	case raw.Key == nil || r.Outrun || r.Kind == record.KindBarrier || r.Kind == record.KindRestore:
+	case raw.Key == nil || r.Outrun || r.Kind == record.KindBarrier || r.Kind == record.KindRestore || isGapMark(r):
 		p.edits[raw.Offset] = edit{}
 	case r.Sequenced && r.Problem == "":
 		// Redpanda's key names its own offset, which the copy will not have.
