@@ -9,14 +9,12 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
 	"google.golang.org/protobuf/types/descriptorpb"
-
-	"github.com/schemalog/schemalog/compat"
 )
 
 func decodeDescriptor(data []byte) (*descriptorpb.FileDescriptorProto, bool) {
 	descriptor := &descriptorpb.FileDescriptorProto{}
 	// With no known extensions, the result does not depend on what the program has linked in.
-	options := proto.UnmarshalOptions{Resolver: &protoregistry.Types{}, RecursionLimit: compat.MaxDepth + 10}
+	options := proto.UnmarshalOptions{Resolver: &protoregistry.Types{}}
 	if options.Unmarshal(data, descriptor) != nil {
 		return nil, false
 	}

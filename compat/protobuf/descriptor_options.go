@@ -1,6 +1,7 @@
 package protobuf
 
 import (
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -208,20 +209,31 @@ func decodeMeta(data []byte, layout []metaField) value {
 	return aggregateOf(entries...)
 }
 
-// wireStrings returns the contents of each length-delimited field with a number.
+// delimitedFields yields the number and content of each length-delimited field, up to the first fault.
+func delimitedFields(data []byte) iter.Seq2[protowire.Number, []byte] {
+	return func(yield func(protowire.Number, []byte) bool) {
+		for rest := data; len(rest) > 0; {
+			number, wireType, size := protowire.ConsumeField(rest)
+			if size < 0 {
+				return
+			}
+			if wireType == protowire.BytesType {
+				_, _, tagSize := protowire.ConsumeTag(rest)
+				if content, _ := protowire.ConsumeBytes(rest[tagSize:]); !yield(number, content) {
+					return
+				}
+			}
+			rest = rest[size:]
+		}
+	}
+}
+
 func wireStrings(data []byte, wanted protowire.Number) [][]byte {
 	var found [][]byte
-	for len(data) > 0 {
-		number, wireType, size := protowire.ConsumeField(data)
-		if size < 0 {
-			break
-		}
-		if number == wanted && wireType == protowire.BytesType {
-			_, _, tagSize := protowire.ConsumeTag(data)
-			content, _ := protowire.ConsumeBytes(data[tagSize:])
+	for number, content := range delimitedFields(data) {
+		if number == wanted {
 			found = append(found, content)
 		}
-		data = data[size:]
 	}
 	return found
 }

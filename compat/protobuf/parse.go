@@ -46,6 +46,9 @@ func read(text string, strict bool) (*reading, error) {
 	if notBase64 != nil || strings.ContainsAny(text, "\r\n") {
 		return nil, err
 	}
+	if err := prescanDescriptor(data, 0, new(int)); err != nil {
+		return nil, err
+	}
 	descriptor, ok := decodeDescriptor(data)
 	if !ok {
 		return nil, &compat.ParseError{Message: "the schema is neither .proto text nor a whole FileDescriptorProto in base64"}

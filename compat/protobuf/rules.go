@@ -110,7 +110,7 @@ var fieldRules = []*rule{
 	},
 	{
 		kind: "FIELD_BECAME_MAP", extra: true, fix: fixNewNumber, trials: []trialMaker{moreThanAnEntry},
-		when: func(_ *checker, p pair) bool { return p.both() && p.r.isMap() && beyondEntry(p.w) != nil },
+		when: func(c *checker, p pair) bool { return p.both() && p.r.isMap() && c.beyondEntry(p.w) != nil },
 		message: func(p pair, side sides) string {
 			return retyped(p, side) + ", whose entries keep only a key and a value"
 		},
@@ -216,13 +216,13 @@ func (p pair) mayChangeValue() bool {
 	return p.both() && p.w.kind != p.r.kind && p.w.kind != 0 && p.r.kind != 0 && !widenings[[2]protoreflect.Kind{p.w.kind, p.r.kind}]
 }
 
-// beyondEntry returns a field of f's message that a map's entry has no number for, or nil.
-func beyondEntry(f *field) *field {
-	if f.kind != protoreflect.MessageKind || len(f.message.byNumber) == 0 {
+// beyondEntry returns a field of the message in the writer's field f that a map's entry has no number for, or nil.
+func (c *checker) beyondEntry(f *field) *field {
+	if f.kind != protoreflect.MessageKind {
 		return nil
 	}
-	if last := f.message.byNumber[len(f.message.byNumber)-1]; last.number > lastEntryNumber {
-		return last
+	if inner := c.writer.fieldsOf(f.message); len(inner) > 0 && inner[len(inner)-1].number > lastEntryNumber {
+		return inner[len(inner)-1]
 	}
 	return nil
 }

@@ -8,13 +8,21 @@ import (
 
 func errTooDeep() error { return &compat.LimitError{What: "nesting depth", Limit: compat.MaxDepth} }
 
-// prescan refuses deep nesting before anything recurses, and blanks comments,
-// for each of which protocompile would rescan the line. Offsets stay as they are.
+// These bound the memory of a parse. A schema that fits in a 1 MiB Kafka record stays well below them.
+const (
+	maxTokens          = 600_000
+	maxDescriptorParts = 300_000
+)
+
+// prescan refuses deep nesting and too many tokens before any tree is built, and blanks
+// comments, for each of which protocompile would rescan the line. Offsets stay as they are.
 func prescan(text string) ([]byte, error) {
 	blanked := []byte(text)
-	depth := 0
+	depth, tokens := 0, 0
 	for i := 0; i < len(text); i++ {
-		switch text[i] {
+		switch c := text[i]; c {
+		case ' ', '\t', '\r', '\n':
+			continue
 		case '{', '[', '<':
 			if depth++; depth > compat.MaxDepth {
 				return nil, errTooDeep()
@@ -32,9 +40,38 @@ func prescan(text string) ([]byte, error) {
 				blanked[i+j] = ' '
 			}
 			i += max(length-1, 0)
+		default:
+			for isWordByte(c) && i+1 < len(text) && isWordByte(text[i+1]) {
+				i++
+			}
+		}
+		if tokens++; tokens > maxTokens {
+			return nil, &compat.LimitError{What: "tokens in a .proto file", Limit: maxTokens}
 		}
 	}
 	return blanked, nil
+}
+
+func isWordByte(c byte) bool {
+	return isDigit(c) || c == '_' || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z'
+}
+
+// prescanDescriptor does the same for wire data, taking each length-delimited field for a message.
+func prescanDescriptor(data []byte, depth int, parts *int) error {
+	// A field's options lie a few levels below its message.
+	const slack = 10
+	if depth > compat.MaxDepth+slack {
+		return errTooDeep()
+	}
+	for _, content := range delimitedFields(data) {
+		if *parts++; *parts > maxDescriptorParts {
+			return &compat.LimitError{What: "parts of a descriptor", Limit: maxDescriptorParts}
+		}
+		if err := prescanDescriptor(content, depth+1, parts); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // stringLength measures the string literal that opens text, up to the line's end if it is not closed.

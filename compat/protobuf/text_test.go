@@ -1,12 +1,14 @@
 package protobuf_test
 
 import (
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoregistry"
 
 	"github.com/schemalog/schemalog/compat"
@@ -175,12 +177,19 @@ func TestLimits(t *testing.T) {
 	for i := range 5000 {
 		fmt.Fprintf(&wide, "bool f%d = %[1]d;", i+1)
 	}
+	var nested []byte
+	for range 2 * compat.MaxDepth {
+		nested = protowire.AppendBytes([]byte{0x1a}, nested)
+	}
 	for name, text := range map[string]string{
-		"messages":    strings.Repeat("message M {", 10_000) + strings.Repeat("}", 10_000),
-		"option":      "option a = " + strings.Repeat("{b ", 10_000),
-		"option path": "option (a)" + strings.Repeat(".b", 10_000) + " = 1;",
-		"package":     "package a" + strings.Repeat(".a", 10_000) + ";",
-		"full names":  p3 + "message " + strings.Repeat("M", 10_000) + "{" + wide.String() + "}",
+		"tokens":          "message M {" + strings.Repeat(";", 1<<20) + "}",
+		"wide descriptor": base64.StdEncoding.EncodeToString([]byte(strings.Repeat("\x22\x00", 1<<19))),
+		"deep descriptor": base64.StdEncoding.EncodeToString(protowire.AppendBytes([]byte{0x22}, nested)),
+		"messages":        strings.Repeat("message M {", 10_000) + strings.Repeat("}", 10_000),
+		"option":          "option a = " + strings.Repeat("{b ", 10_000),
+		"option path":     "option (a)" + strings.Repeat(".b", 10_000) + " = 1;",
+		"package":         "package a" + strings.Repeat(".a", 10_000) + ";",
+		"full names":      p3 + "message " + strings.Repeat("M", 10_000) + "{" + wide.String() + "}",
 	} {
 		if _, err := tryParse(text, false); !errors.As(err, new(*compat.LimitError)) {
 			t.Errorf("%s: got %v", name, err)

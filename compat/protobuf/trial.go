@@ -111,7 +111,7 @@ func twoValues(t *prover, p pair) iter.Seq[[]byte] {
 }
 
 func moreThanAnEntry(t *prover, p pair) iter.Seq[[]byte] {
-	inner := beyondEntry(p.w)
+	inner := t.beyondEntry(p.w)
 	if inner == nil {
 		return slices.Values([][]byte(nil))
 	}
