@@ -16,7 +16,7 @@ func (s *Schema) Changes(old compat.Schema) []compat.Change {
 		return nil
 	}
 	was, now := before.loaded().meaning, s.loaded().meaning
-	d := differ{seen: map[[2]*jsontree.Node]bool{}, reached: map[*jsontree.Node]bool{}, budget: 4 * (was.nodes + now.nodes)}
+	d := differ{seen: map[[2]*jsontree.Node]bool{}, reached: map[*jsontree.Node]bool{}, budget: 4 * (before.Size() + s.Size())}
 	root := brief(s.Name())
 	d.nodes(root, was.root, now.root)
 	for _, key := range definitionKeys {
@@ -27,11 +27,15 @@ func (s *Schema) Changes(old compat.Schema) []compat.Change {
 
 var definitionKeys = []string{"definitions", "$defs"}
 
+// entryBytes is what one pair, keyword or change counts for.
+const entryBytes = 64
+
 type differ struct {
 	changes []compat.Change
 	seen    map[[2]*jsontree.Node]bool
 	reached map[*jsontree.Node]bool
-	// budget bounds the pairs of nodes, which cycles of different lengths multiply.
+	// budget bounds the bytes compared and listed, since $refs can pair one
+	// subschema with many.
 	budget int
 }
 
@@ -43,13 +47,16 @@ func (d *differ) add(path, what, before, after string) {
 	} else if after == "" {
 		kind = compat.Removed
 	}
+	d.budget -= entryBytes + len(before) + len(after)
 	d.changes = append(d.changes, compat.Change{Kind: kind, Path: path, What: what, Before: before, After: after})
 }
 
 // values records a change of plain JSON, in which the order of keys means nothing.
 func (d *differ) values(path, what string, was, now *jsontree.Node) {
-	if was != nil && now != nil && hashJSON(was) == hashJSON(now) {
-		return
+	if was != nil && now != nil {
+		if d.budget -= entryBytes + was.Size() + now.Size(); hashJSON(was) == hashJSON(now) {
+			return
+		}
 	}
 	var texts [2]string
 	for i, side := range []*jsontree.Node{was, now} {
@@ -70,7 +77,7 @@ func (d *differ) nodes(path string, was, now *node) {
 	if d.seen[pair] || d.budget <= 0 || len(path) > maxPathLength {
 		return
 	}
-	d.budget--
+	d.budget -= entryBytes
 	d.seen[pair], d.reached[was.src], d.reached[now.src] = true, true, true
 	if (was.src.Is(jsontree.Bool) || now.src.Is(jsontree.Bool)) && was.hash != now.hash {
 		d.add(path, "type", was.describe(), now.describe())
@@ -161,6 +168,7 @@ func slotsOf(n, other *node) ([]slot, map[slot]*node) {
 func (d *differ) children(path string, was, now *node) {
 	oldOrder, before := slotsOf(was, now)
 	newOrder, after := slotsOf(now, was)
+	d.budget -= entryBytes * (len(oldOrder) + len(newOrder) + len(was.object.required) + len(now.object.required))
 	what := func(s slot) string {
 		if s.keyword == kwProperties {
 			return "field"

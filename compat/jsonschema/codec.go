@@ -27,7 +27,7 @@ func (s *Schema) Codec() (compat.Codec, error) {
 			return
 		}
 		if s.codecErr = checkExpansion(m.root); s.codecErr == nil {
-			s.codec, s.codecErr = compile(m.root, nil)
+			s.codec, s.codecErr = compile(m.root, nil, maxCodecSubschemas)
 		}
 	})
 	if s.codecErr != nil {
@@ -67,17 +67,25 @@ func checkExpansion(root *node) error {
 // A validator is a schema compiled by the independent library.
 type validator struct{ schema *library.Schema }
 
-func compile(root *node, keep map[string]bool) (*validator, error) {
+func compile(root *node, keep map[string]bool, maxSubschemas int) (*validator, error) {
+	e := export{keep: keep, room: maxSubschemas * subschemaEffort}
+	document := e.document(root)
+	if e.room < 0 {
+		return nil, &compat.LimitError{What: "subschemas in a validator", Limit: maxSubschemas}
+	}
 	const location = "schemalog:///export"
 	compiler := library.NewCompiler()
 	compiler.DefaultDraft(library.Draft2020)
 	compiler.UseLoader(library.SchemeURLLoader{}) // It knows no scheme, so it opens nothing.
+	patterns := e.patterns
 	compiler.UseRegexpEngine(func(source string) (library.Regexp, error) {
-		p := newPattern(source)
+		p := patterns[source]
+		if p == nil { // One of a meta-schema.
+			p = newPattern(source, maxLinearStates)
+		}
 		return libraryPattern{p}, p.err
 	})
-	e := export{keep: keep}
-	if err := compiler.AddResource(location, e.document(root)); err != nil {
+	if err := compiler.AddResource(location, document); err != nil {
 		return nil, fmt.Errorf("compile the schema: %w", err)
 	}
 	// One call is quadratic in the subschemas that are new to it.

@@ -71,8 +71,12 @@ func (s *search) prove(reader, writer *node, lenient bool) bool {
 	}
 	covered := func(member *node) bool { return s.covers(reader, member, false) }
 	logic := writer.logic
-	return writer.ref != nil && covered(writer.ref) || slices.ContainsFunc(logic.allOf, covered) ||
-		logic.anyOf != nil && all(logic.anyOf, covered) || logic.oneOf != nil && all(logic.oneOf, covered)
+	if writer.ref != nil && covered(writer.ref) || slices.ContainsFunc(logic.allOf, covered) {
+		return true
+	}
+	// A reader's alternatives have been matched with the writer's already.
+	return reader.logic.anyOf == nil && reader.logic.oneOf == nil &&
+		(logic.anyOf != nil && all(logic.anyOf, covered) || logic.oneOf != nil && all(logic.oneOf, covered))
 }
 
 func all[T any](items []T, holds func(T) bool) bool {
@@ -88,6 +92,7 @@ func (s *search) coversKeywords(reader, writer *node, lenient bool) bool {
 	if types&^reader.types != 0 || reader.logic.sets() != nil || reader.metaSchema && !writer.metaSchema {
 		return false
 	}
+	s.spend(divisionCost(reader, writer))
 	for i := range reader.limits {
 		if l := &reader.limits[i]; l.appliesTo(types) && !slices.ContainsFunc(writer.limits, l.followsFrom) {
 			return false
@@ -98,6 +103,14 @@ func (s *search) coversKeywords(reader, writer *node, lenient bool) bool {
 	}
 	return (types&objectType == 0 || reader.object == noObjectRules || s.coversObject(reader, writer, lenient)) &&
 		(types&arrayType == 0 || reader.array == noArrayRules || s.coversArray(reader, writer, lenient))
+}
+
+// divisionCost is the number of steps charged for comparing two nodes' multipleOf.
+func divisionCost(a, b *node) int {
+	if one, other := a.limit(kwMultipleOf), b.limit(kwMultipleOf); one != nil && other != nil {
+		return 4 * (one.value.cost() + other.value.cost())
+	}
+	return 0
 }
 
 func (l *limit) followsFrom(other limit) bool {
@@ -128,7 +141,7 @@ func (s *search) coversObject(readerNode, writerNode *node, lenient bool) bool {
 	if lenient {
 		read, exact = anything, true
 	}
-	s.spend((len(reader.properties) + len(writer.properties)) / 8)
+	s.spend((len(reader.properties) + len(writer.properties) + len(reader.required)) / 8)
 	if !exact || !writer.requiresAll(reader) || !s.covers(read, written, lenient) ||
 		!s.covers(orAnything(reader.names), orAnything(writer.names), false) || len(reader.patterns) != len(writer.patterns) {
 		return false
@@ -216,26 +229,28 @@ func (s *search) coversAlternatives(readers []*node, writer *node, onlyOne bool)
 		writers = writer.logic.anyOf
 	}
 	partners := make([]int, len(writers))
-	// within holds, for a reader, the writer that covers it in turn, plus one.
-	within := make([]int, len(readers))
+	// exact marks a reader equivalent to its partner, which no other writer's value fits.
+	exact := make([]bool, len(readers))
 	next := 0
 	for i, member := range writers {
 		if partners[i] = s.findCovering(readers, member, next); partners[i] < 0 {
+			put(&s.suspects, writer, i)
 			return false
 		}
 		if next = partners[i] + 1; onlyOne && writer.logic.oneOf != nil && s.covers(member, readers[partners[i]], false) {
-			within[partners[i]] = i + 1
+			exact[partners[i]] = true
 		}
 	}
 	if !onlyOne {
 		return true
 	}
 	for j, reader := range readers {
-		if i := within[j] - 1; i >= 0 {
-			continue // No other writer's value fits it, and writer i has it for partner.
+		if exact[j] {
+			continue
 		}
 		for i, member := range writers {
 			if partners[i] != j && !s.disjoint(reader, member, 3) {
+				put(&s.suspects, writer, i)
 				return false
 			}
 		}

@@ -86,7 +86,7 @@ func (d decimal) spell() string {
 // String gives equal numbers one spelling. An integer of ordinary size is
 // written out, since draft 4 takes no other for an integer.
 func (d decimal) String() string {
-	if d.exponent > 0 && d.ordinary() {
+	if d.exponent > 0 && d.exponent <= 40 {
 		d.digits, d.exponent = d.digits+strings.Repeat("0", int(d.exponent)), 0
 	}
 	return d.spell()

@@ -25,6 +25,17 @@ func brief(text string) string {
 	return text[:end] + "…"
 }
 
+// snippet shows a value at a cost that does not grow with it.
+func snippet(n *jsontree.Node) string {
+	switch {
+	case len(n.Items) > 0 && n.Kind == jsontree.Array:
+		return "[…]"
+	case len(n.Items) > 0:
+		return "{…}"
+	}
+	return (&jsontree.Node{Kind: n.Kind, Text: brief(n.Text)}).String()
+}
+
 func briefList(items []string) string {
 	if len(items) > maxListed {
 		return strings.Join(items[:maxListed], ", ") + " and " + strconv.Itoa(len(items)-maxListed) + " more"
@@ -51,9 +62,9 @@ func (n *node) describeTo(depth int) string {
 	case n.metaSchema:
 		return "schema"
 	case n.logic.constant != nil:
-		return "const " + brief(n.logic.constant.items[0].String())
+		return "const " + snippet(&n.logic.constant.items[0])
 	case n.logic.enum != nil:
-		return "enum(" + describeEach(n.logic.enum.items, ", ", func(item jsontree.Node) string { return brief(item.String()) }) + ")"
+		return "enum(" + describeEach(n.logic.enum.items, ", ", func(item jsontree.Node) string { return snippet(&item) }) + ")"
 	case n.ref != nil && n.types == allTypes:
 		return n.describeRef(depth)
 	case n.types != allTypes:

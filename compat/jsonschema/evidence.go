@@ -132,6 +132,7 @@ func (e *evidence) confirm(values []*value) []bool {
 	confirmed, names := make([]bool, len(values)), map[string]bool{}
 	s := &search{budget: 4 * e.budget()}
 	for i, v := range values {
+		s.unsure = false
 		if confirmed[i] = v != nil && s.affordable(e.writer.root, v) && s.affordable(e.reader.root, v); confirmed[i] {
 			v.collectNames(names)
 		}
@@ -139,8 +140,8 @@ func (e *evidence) confirm(values []*value) []bool {
 	if !slices.Contains(confirmed, true) {
 		return confirmed
 	}
-	writer, writerErr := compile(e.writer.root, names)
-	reader, readerErr := compile(e.reader.root, names)
+	writer, writerErr := compile(e.writer.root, names, maxExampleSubschemas)
+	reader, readerErr := compile(e.reader.root, names, maxExampleSubschemas)
 	for i, v := range values {
 		if confirmed[i] = confirmed[i] && writerErr == nil && readerErr == nil && writer.validate(v.untyped()) == nil; confirmed[i] {
 			_, confirmed[i] = errors.AsType[*library.ValidationError](reader.validate(v.untyped()))

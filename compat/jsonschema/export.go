@@ -3,9 +3,16 @@ package jsonschema
 import (
 	"encoding/json"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
+)
+
+const (
+	// subschemaEffort is what compiling one subschema counts for, in bytes of pointer.
+	subschemaEffort = 512
+	// A codec may have about this many subschemas, and the check of an example that many.
+	maxCodecSubschemas   = 100_000
+	maxExampleSubschemas = 20_000
 )
 
 // An export writes nodes as one self-contained document of draft 2020-12, in
@@ -23,7 +30,11 @@ type export struct {
 	numbers     map[*node]string
 	queue       []*node
 	// leaves are the pointers of subschemas without a $ref, innermost first.
-	leaves []string
+	leaves   []string
+	patterns map[string]*pattern
+	// room is what is left of the effort that compiling may take, and linked
+	// counts the subschemas with a $ref.
+	room, linked int
 }
 
 func (e *export) document(root *node) map[string]any {
@@ -49,12 +60,21 @@ func (e *export) refTo(n *node) string {
 var pointerQuotes = strings.NewReplacer("~", "~0", "/", "~1")
 
 func (e *export) schema(n *node, pointer string) any {
-	if n.rejectsAll() {
+	// The validator keeps each subschema's pointer, and compares those with a $ref pairwise.
+	if e.room -= subschemaEffort + len(pointer); n.hasRef {
+		e.linked++
+		e.room -= e.linked / 16
+	}
+	if e.room < 0 || n.rejectsAll() {
 		return false
 	}
+	e.notePatterns(n)
 	out := map[string]any{}
 	exportAssertions(n, out)
 	for at, child := range n.children() {
+		if e.room < 0 {
+			break
+		}
 		key := at.keyword.String()
 		switch below := pointer + "/" + key; at.keyword {
 		case kwRef:
@@ -74,6 +94,15 @@ func (e *export) schema(n *node, pointer string) any {
 		e.leaves = append(e.leaves, pointer)
 	}
 	return out
+}
+
+func (e *export) notePatterns(n *node) {
+	if n.pattern != nil {
+		put(&e.patterns, n.pattern.source, n.pattern)
+	}
+	for _, p := range n.object.patterns {
+		put(&e.patterns, p.pattern.source, p.pattern)
+	}
 }
 
 // rejectsAll recognises false, and the empty lists that draft 2020-12 cannot spell.
@@ -177,7 +206,7 @@ func (v *value) untyped() any {
 
 // collectNames adds the name of every member in v, at any depth.
 func (v *value) collectNames(names map[string]bool) {
-	for name := range slices.Values(v.names) {
+	for _, name := range v.names {
 		names[name] = true
 	}
 	for _, item := range v.items {

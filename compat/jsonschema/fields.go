@@ -9,7 +9,7 @@ import (
 
 // maxPathLength ends an outline or a list of changes where a chain of $refs
 // would make their paths grow with the square of the text.
-const maxPathLength = 2048
+const maxPathLength = 1024
 
 // Fields lists the properties, with those of items, combinations and $refs.
 func (s *Schema) Fields() []compat.Field {
@@ -23,7 +23,11 @@ type outline struct {
 	expanded map[*jsontree.Node]bool
 	// listed keeps a property that several alternatives declare to one row.
 	listed map[string]bool
+	// notes spares reading one definition for each of its uses.
+	notes map[*node]notes
 }
+
+type notes struct{ fallback, doc string }
 
 // add lists the fields below n. Under an alternative none is sure to be there.
 func (o *outline) add(n *node, path string, depth int, certain bool) {
@@ -37,11 +41,11 @@ func (o *outline) add(n *node, path string, depth int, certain bool) {
 		case kwProperties:
 			if !o.listed[below] {
 				o.listed[below] = true
+				own, target := o.notesOf(child), o.notesOf(child.resolved())
 				o.fields = append(o.fields, compat.Field{
 					Path: below, Name: at.name, Depth: depth, Type: child.describe(),
 					Required: certain && n.object.requires(at.name),
-					Default:  cmp.Or(defaultOf(child), defaultOf(child.resolved())),
-					Doc:      cmp.Or(stringMember(child.src, "description"), stringMember(child.resolved().src, "description")),
+					Default:  cmp.Or(own.fallback, target.fallback), Doc: cmp.Or(own.doc, target.doc),
 				})
 			}
 			o.add(child, below, depth+1, true)
@@ -53,9 +57,14 @@ func (o *outline) add(n *node, path string, depth int, certain bool) {
 	}
 }
 
-func defaultOf(n *node) string {
-	if !n.has.has(kwDefault) {
-		return ""
+func (o *outline) notesOf(n *node) notes {
+	found, ok := o.notes[n]
+	if !ok && (n.has.has(kwDefault) || n.has.has(kwDescription)) {
+		found.doc = stringMember(n.src, "description")
+		if fallback := n.src.Get("default"); fallback != nil {
+			found.fallback = fallback.String()
+		}
+		put(&o.notes, n, found)
 	}
-	return n.src.Get("default").String()
+	return found
 }

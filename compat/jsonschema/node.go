@@ -21,6 +21,8 @@ type node struct {
 	hasRef bool
 	// defaulted is set if Confluent sees a default.
 	defaulted bool
+	// connectBytes marks Kafka Connect's bytes, whose JSON type has changed between its releases.
+	connectBytes bool
 	// metaSchema marks a draft's own schema, whose rules only the validator has.
 	metaSchema bool
 
@@ -100,6 +102,8 @@ type logicRules struct {
 // A valueSet is an enum or a const.
 type valueSet struct {
 	items []jsontree.Node
+	// hashes holds those of the items, sorted.
+	hashes []uint64
 
 	once   sync.Once
 	values []*value

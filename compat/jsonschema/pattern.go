@@ -18,6 +18,8 @@ const (
 	// A pattern past either size is not turned into an automaton.
 	maxLinearSource = 4096
 	maxLinearStates = 5000
+	// maxSchemaStates bounds the automata of one schema together.
+	maxSchemaStates = 250_000
 	// backtrackTimeout stops a match that only backtracking can do. It ends in
 	// an error, never in another answer.
 	backtrackTimeout = 250 * time.Millisecond
@@ -43,10 +45,10 @@ type term struct {
 	compiled func() *regexp.Regexp
 }
 
-func newPattern(source string) *pattern {
+func newPattern(source string, maxStates int) *pattern {
 	p := &pattern{source: source}
 	translated := translatePattern(source)
-	if len(translated) <= maxLinearSource && p.setTerms(splitLookaheads(translated)) {
+	if len(translated) <= maxLinearSource && p.setTerms(splitLookaheads(translated), maxStates) {
 		return p
 	}
 	if p.backtracker, p.err = regexp2.Compile(translated, regexp2.RE2); p.err == nil {
@@ -55,24 +57,28 @@ func newPattern(source string) *pattern {
 	return p
 }
 
-func (p *pattern) setTerms(terms []*term) bool {
+func (p *pattern) setTerms(terms []*term, maxStates int) bool {
+	states := 0
 	for _, t := range terms {
 		tree, err := syntax.Parse(t.source, syntax.Perl)
 		if err != nil {
 			return false
 		}
-		if p.states += countStates(tree); p.states > maxLinearStates {
+		if states += countStates(tree); states > maxStates {
 			return false
 		}
 		t.compiled = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(t.source) })
 	}
-	p.terms = terms
+	p.terms, p.states = terms, states
 	return true
 }
 
 // countStates estimates the size of an expression's automaton.
 func countStates(tree *syntax.Regexp) int {
-	states := 1 + len(tree.Rune)/2
+	states := 1 + len(tree.Rune)
+	if tree.Op == syntax.OpCharClass {
+		states = 1 + len(tree.Rune)/64
+	}
 	for _, sub := range tree.Sub {
 		states += countStates(sub)
 	}

@@ -19,7 +19,7 @@ const unnamedBase = "schemalog:///"
 
 // maxURILength bounds a base URI, which nested relative $ids would otherwise
 // grow at every level.
-const maxURILength = 4096
+const maxURILength = 1024
 
 // A document is the text of the schema or of one reference.
 type document struct {
@@ -50,7 +50,7 @@ func newDocument(name, text, uri string, tree *jsontree.Node, fallback draft) *d
 	doc := &document{name: name, text: text, tree: tree}
 	doc.draft = cmp.Or(draftOf(stringMember(tree, "$schema")), fallback)
 	doc.hasRefs = strings.Contains(text, `ref"`) || strings.Contains(text, `Ref"`) || strings.Contains(text, `\u`)
-	doc.scope = &scope{doc: doc, root: tree, base: joinURI(uri, doc.idOf(tree))}
+	doc.scope = (&scope{doc: doc, root: tree, base: uri}).identifiedBy(tree, tree.Get(doc.draft.idKeyword()))
 	return doc
 }
 
@@ -60,21 +60,21 @@ func (d *document) errorAt(at *jsontree.Node, message string) error {
 	return err
 }
 
-// idOf returns the URI that a subschema gives itself, without a fragment.
-func (d *document) idOf(src *jsontree.Node) string {
-	id, _, _ := strings.Cut(stringMember(src, d.draft.idKeyword()), "#")
-	return id
-}
-
 // enter returns the scope inside a subschema.
 func (s *scope) enter(src *jsontree.Node) *scope {
 	if !s.doc.hasRefs || src == s.root {
 		return s
 	}
-	if id := s.doc.idOf(src); id != "" {
-		return &scope{doc: s.doc, root: src, base: joinURI(s.base, id)}
+	return s.identifiedBy(src, src.Get(s.doc.draft.idKeyword()))
+}
+
+// identifiedBy returns the scope inside a subschema with an $id, which may be nil.
+func (s *scope) identifiedBy(src, id *jsontree.Node) *scope {
+	if !id.Is(jsontree.String) || id.Text == "" || id.Text[0] == '#' {
+		return s
 	}
-	return s
+	uri, _, _ := strings.Cut(id.Text, "#")
+	return &scope{doc: s.doc, root: src, base: joinURI(s.base, uri)}
 }
 
 // joinURI resolves a URI without a fragment. One that is malformed stands for itself.
@@ -195,11 +195,16 @@ func (r *resolver) resolve(ref *jsontree.Node, from *scope) (*jsontree.Node, *sc
 // outermost lets the schema's own root resource, which starts every dynamic
 // scope, take over the target of a dynamic reference.
 func (r *resolver) outermost(key, anchor string, target place) place {
+	recursive := func(src *jsontree.Node) bool { return r.member(src, "$recursiveAnchor").IsTrue() }
+	dynamic := func(src *jsontree.Node) bool {
+		name := r.member(src, "$dynamicAnchor")
+		return name != nil && name.Text == anchor
+	}
 	switch {
-	case key == "$recursiveRef" && target.src.Get("$recursiveAnchor").IsTrue() && r.main.tree.Get("$recursiveAnchor").IsTrue():
+	case key == "$recursiveRef" && recursive(target.src) && recursive(r.main.tree):
 		return place{r.main.tree, r.main.scope}
-	case key == "$dynamicRef" && anchor != "" && stringMember(target.src, "$dynamicAnchor") == anchor:
-		if outer, ok := r.within(r.main.scope, anchor); ok && stringMember(outer.src, "$dynamicAnchor") == anchor {
+	case key == "$dynamicRef" && dynamic(target.src):
+		if outer, ok := r.within(r.main.scope, anchor); ok && dynamic(outer.src) {
 			return outer
 		}
 	}
@@ -292,9 +297,7 @@ func (r *resolver) follow(s *scope, tokens []string) (place, bool) {
 		if at = r.member(at, pointerEscapes.Replace(token)); at == nil {
 			return place{}, false
 		}
-		if r.member(at, s.doc.draft.idKeyword()) != nil {
-			s = s.enter(at)
-		}
+		s = s.identifiedBy(at, r.member(at, s.doc.draft.idKeyword()))
 	}
 	return place{at, s}, true
 }
@@ -310,10 +313,7 @@ func (r *resolver) member(container *jsontree.Node, token string) *jsontree.Node
 		return container.Get(token)
 	}
 	if r.members[container] == nil {
-		if r.members == nil {
-			r.members = map[*jsontree.Node]map[string]*jsontree.Node{}
-		}
-		r.members[container] = membersByKey(container)
+		put(&r.members, container, membersByKey(container))
 	}
 	return r.members[container][token]
 }
@@ -328,34 +328,4 @@ func membersByKey(object *jsontree.Node) map[string]*jsontree.Node {
 		members[object.Items[i].Key] = &object.Items[i]
 	}
 	return members
-}
-
-// Links lists the $ids that a text defines, resolved against each other, and
-// the URIs of its $refs as written, which is the name that a reference needs.
-func (Format) Links(text string) (compat.Links, error) {
-	tree, err := parseJSON(text)
-	if err != nil {
-		return compat.Links{}, err
-	}
-	doc := newDocument("", text, unnamedBase, tree, draft7)
-	doc.hasRefs = true // Scopes matter here even without a $ref.
-	var links compat.Links
-	seen := map[string]bool{}
-	add := func(list *[]string, uri string) {
-		if !seen[uri] {
-			seen[uri], *list = true, append(*list, uri)
-		}
-	}
-	doc.scope.scan(tree, func(p place) {
-		if p.src == p.scope.root && p.scope.base != unnamedBase {
-			add(&links.Defines, strings.TrimPrefix(p.scope.base, unnamedBase))
-		}
-		for _, key := range []string{"$ref", "$dynamicRef"} {
-			uri, _, _ := strings.Cut(stringMember(p.src, key), "#")
-			if _, own := doc.find(joinURI(p.scope.base, uri)); !own && uri != "" && draftOf(uri) == 0 {
-				add(&links.Uses, uri)
-			}
-		}
-	})
-	return links, nil
 }

@@ -38,6 +38,12 @@ var (
 		message:  "the type is {was} in the {writer} schema and {now} in the {reader} one",
 		backward: "keep the old type, alone or in an anyOf beside the new one, or put the new type under a new name",
 		forward:  "keep the old type, and put the new one under a new name"}
+	refChained = &rule{kind: typeChanged.kind,
+		message:  "one schema reaches this through a $ref to another $ref and the other does not, and the check follows only one",
+		backward: "keep the $refs as the old schema has them", forward: "keep the $refs as the old schema has them"}
+	typeRebuilt = &rule{kind: typeChanged.kind,
+		message:  "the type is {now} in both schemas, but they combine different kinds of keyword for it",
+		backward: "keep the keywords of the old schema, changing only their values", forward: "keep the keywords of the old schema"}
 	typeNarrowed = &rule{kind: "TYPE_NARROWED",
 		message:  "the {writer} schema allows any number, and the {reader} one only integers",
 		backward: "keep the type number", forward: "keep the type integer, and put fractions under a new name"}
@@ -170,7 +176,10 @@ func (d *difference) path(root string) string {
 		}
 		root = h.extend(root)
 	}
-	return d.at.extend(root)
+	if d.at.keyword == kwRequired {
+		return d.at.extend(root)
+	}
+	return root
 }
 
 // finding words a difference. Root starts its path.

@@ -12,6 +12,7 @@ package jsonschema
 
 import (
 	"crypto/sha256"
+	"strings"
 	"sync"
 
 	"github.com/schemalog/schemalog/compat"
@@ -125,11 +126,12 @@ func (s *Schema) Fingerprint() [16]byte {
 
 // Size estimates the bytes held once the schema has been loaded.
 func (s *Schema) Size() int {
-	// Measured: a tree and its nodes take up to this many times their text.
-	const expansion = 16
-	size := 512 + len(s.source.Text) + expansion*len(s.text)
+	// A tree with its nodes takes about this many times the tree alone, and that
+	// many times its text.
+	const perTree, perText = 4, 16
+	size := 512 + len(s.source.Text) + len(s.text) + perTree*s.tree.Size()
 	for _, reference := range s.source.References {
-		size += expansion * len(reference.Text)
+		size += perText * len(reference.Text)
 	}
 	return size
 }
@@ -142,7 +144,7 @@ func (s *Schema) Validate(fields bool) error {
 		return view.fault
 	}
 	for _, p := range view.root.object.properties {
-		if len(p.name) >= 2 && p.name[:2] == "$$" {
+		if strings.HasPrefix(p.name, "$$") {
 			return compat.ErrorAt(s.source.Text, int(p.node.src.Offset), "a property's name may not start with $$ while validateFields is on")
 		}
 	}

@@ -33,6 +33,8 @@ type search struct {
 
 	proofs map[claim]proof
 	proved []claim
+	// suspects holds, for a writer, the alternative at which a proof failed.
+	suspects map[*node]int
 
 	numbers map[*node]int
 	answers map[string]*answer
@@ -331,16 +333,8 @@ func (s *search) meet(f frame, o *obligation, v *value) *value {
 	defer func() { o.settled = false }()
 	logic := o.node.logic
 	switch o.keyword {
-	case kwAnyOf:
-		return firstOf(logic.anyOf, func(_ int, member *node) *value { return s.assume(f, is(member)) })
-	case kwOneOf:
-		return firstOf(logic.oneOf, func(i int, member *node) *value {
-			if member.resolved().types&f.kind == 0 || !s.spend(len(logic.oneOf)/8) {
-				return nil
-			}
-			literals := slices.Delete(each(not(nil), logic.oneOf), i, i+1)
-			return s.assume(f, slices.Insert(literals, 0, is(member))...)
-		})
+	case kwAnyOf, kwOneOf:
+		return s.choose(f, o.node, o.keyword)
 	case kwIf:
 		if v := s.assume(f, is(logic.when), is(orAnything(logic.then))); v != nil {
 			return v
@@ -353,6 +347,28 @@ func (s *search) meet(f frame, o *obligation, v *value) *value {
 		return s.assume(f.demanding(present(o.dependency.trigger, is(anything))), is(o.dependency.node))
 	}
 	return s.reject(f, o, v)
+}
+
+// choose tries each member of an anyOf or a oneOf, starting at the likeliest.
+func (s *search) choose(f frame, n *node, k keyword) *value {
+	members := n.logic.list(k)
+	for offset := 0; offset < len(members) && s.spend(1); offset++ {
+		i := (s.suspects[n] + offset) % len(members)
+		member := members[i].resolved()
+		if member.types&f.kind == 0 {
+			continue
+		}
+		literals := []literal{is(member)}
+		// Listed values are checked against the whole goal anyway.
+		if k == kwOneOf && member.logic.sets() == nil {
+			s.spend(len(members) / 2)
+			literals = append(literals, slices.Delete(each(not(nil), members), i, i+1)...)
+		}
+		if v := s.assume(f, literals...); v != nil {
+			return v
+		}
+	}
+	return nil
 }
 
 func absent(name string) demand { return demand{literal: is(nothing), name: name} }

@@ -1,7 +1,6 @@
 package jsonschema
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -125,6 +124,9 @@ func (e *entities) each(visit func(compat.Entity, *jsontree.Node)) {
 }
 
 func (e *entities) walk(s *shape, path string, isField bool) {
+	if len(path) > maxPathLength {
+		return
+	}
 	n := s.node
 	below := func(child *node, word string) {
 		if child != nil {
@@ -133,7 +135,7 @@ func (e *entities) walk(s *shape, path string, isField bool) {
 	}
 	switch s.sort {
 	case combinedSort:
-		for i, member := range slices.SortedStableFunc(slices.Values(s.members), compareShapes) {
+		for i, member := range inTagOrder(s.members) {
 			e.walk(member, path+strings.ToLower(s.criterion.String())+"."+strconv.Itoa(i)+".", false)
 		}
 	case arraySort:
@@ -150,9 +152,6 @@ func (e *entities) walk(s *shape, path string, isField bool) {
 }
 
 func (e *entities) walkObject(s *shape, path string, isField bool) {
-	if len(path) > maxPathLength {
-		return
-	}
 	if !isField && s.isWhole() {
 		e.visit(compat.Entity{Path: path, Type: compat.RecordEntity}, s.node.src)
 	}
@@ -202,9 +201,12 @@ func (e *entities) find(n *node, kind compat.EntityType, words []string) *jsontr
 		if !n.has.has(k) && k != kwOneOf {
 			return e.find(n, kind, rest[1:])
 		}
-		members := slices.SortedStableFunc(slices.Values(n.logic.list(k)), func(a, b *node) int { return compareShapes(&a.shape, &b.shape) })
+		var members []*shape
+		for _, member := range n.logic.list(k) {
+			members = append(members, &member.shape)
+		}
 		if i, err := strconv.Atoi(rest[0]); err == nil && i >= 0 && i < len(members) {
-			return e.find(members[i], kind, rest[1:])
+			return e.find(inTagOrder(members)[i].node, kind, rest[1:])
 		}
 	}
 	return nil
@@ -235,71 +237,4 @@ func (e *entities) memberNamed(n *node, words []string) (*node, []string) {
 		name += "."
 	}
 	return nil, nil
-}
-
-// compareShapes is the order in which a tag path numbers the members of a combination.
-func compareShapes(a, b *shape) int { return slices.Compare(a.sortKey(3), b.sortKey(3)) }
-
-var sortNames = [sortCount]string{"empty", "array", "boolean", "combined", "conditional", "const", "enum",
-	"false", "not", "null", "number", "object", "reference", "string"}
-
-// sortKey lists the sort, the annotations and then the content, down to a depth.
-func (s *shape) sortKey(depth int) []string {
-	if depth == 0 {
-		return nil
-	}
-	n := s.node
-	key := []string{sortNames[s.sort], "", "", ""}
-	if n.isLiteral("true") {
-		key[0] = "true"
-	}
-	if s.isWhole() {
-		key[1], key[2], key[3] = stringMember(n.src, "title"), stringMember(n.src, "description"), strings.Trim(defaultOf(n), `"`)
-	}
-	count := func(length int) { key = append(key, fmt.Sprintf("%09d", length)) }
-	set := func(names []string) {
-		count(len(names))
-		key = append(key, slices.Sorted(slices.Values(names))...)
-	}
-	below := func(children ...*node) {
-		for _, child := range children {
-			if child != nil {
-				key = append(key, child.shape.sortKey(depth-1)...)
-			}
-		}
-	}
-	var names []string
-	switch s.sort {
-	case constSort:
-		key = append(key, n.logic.constant.items[0].Text)
-	case enumSort:
-		for i := range n.logic.enum.items {
-			names = append(names, cmp.Or(n.logic.enum.items[i].Text, n.logic.enum.items[i].String()))
-		}
-		set(names)
-	case objectSort:
-		for _, p := range s.declared().properties {
-			names = append(names, p.name)
-		}
-		set(names)
-		set(n.object.required)
-	case combinedSort:
-		key = append(key, s.criterion.String())
-		count(len(s.members))
-		var keys [][]string
-		for _, member := range s.members[:min(len(s.members), maxListed)] {
-			keys = append(keys, member.sortKey(depth-1))
-		}
-		slices.SortFunc(keys, slices.Compare)
-		key = append(key, slices.Concat(keys...)...)
-	case arraySort:
-		below(n.array.each)
-	case notSort:
-		below(n.logic.not)
-	case conditionalSort:
-		below(n.logic.when, n.logic.then, n.logic.otherwise)
-	case referenceSort:
-		below(n.ref)
-	}
-	return key
 }

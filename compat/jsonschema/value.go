@@ -134,6 +134,21 @@ func (v *value) append(dst []byte) []byte {
 	return append(dst, brackets[1])
 }
 
+func newValueSet(items []jsontree.Node) *valueSet {
+	s := &valueSet{items: items, hashes: make([]uint64, len(items))}
+	for i := range items {
+		s.hashes[i] = hashJSON(&items[i])
+	}
+	slices.Sort(s.hashes)
+	return s
+}
+
+// lists reports whether the set has an item with the same spelling.
+func (s *valueSet) lists(hash uint64) bool {
+	_, found := slices.BinarySearch(s.hashes, hash)
+	return found
+}
+
 // setOf returns a set that no text spells out.
 func setOf(values ...*value) *valueSet {
 	s := &valueSet{}

@@ -85,6 +85,21 @@ func (w *walk) report(d difference) {
 	}
 }
 
+// differences returns what was found, less the echoes of a difference deeper
+// in a recursive schema.
+func (w *walk) differences() []difference {
+	if len(w.found) < 2 {
+		return w.found
+	}
+	return slices.DeleteFunc(slices.Clone(w.found), func(d difference) bool { return slices.ContainsFunc(w.found, d.echoes) })
+}
+
+func (d *difference) echoes(other difference) bool {
+	extra := len(d.route) - len(other.route)
+	return extra > 0 && d.rule == other.rule && d.at == other.at && d.reader.src == other.reader.src &&
+		slices.EqualFunc(d.route[extra:], other.route, func(a, b hop) bool { return a.step == b.step && a.from.src == b.from.src })
+}
+
 // reportBelow reports a subschema of the reader that rejects what the writer allows there.
 func (w *walk) reportBelow(r *rule, at hop, reader *node) {
 	w.route = append(w.route, at)
@@ -201,6 +216,11 @@ func (w *walk) compareSorts(writer, reader *shape) {
 	if !w.inTrial {
 		d.was, d.now = writer.describe(), reader.describe()
 	}
+	if writer.sort == referenceSort || reader.sort == referenceSort {
+		d.rule = refChained
+	} else if d.was == d.now {
+		d.rule = typeRebuilt
+	}
 	w.report(d)
 }
 
@@ -222,10 +242,7 @@ func (w *walk) unwrapsTo(writer, reader *shape) bool {
 		slices.ContainsFunc(writer.members, func(member *shape) bool { return w.passes(member, reader) })
 }
 
-// isBytes recognises Kafka Connect's bytes, whose JSON type has changed between its releases.
-func (s *shape) isBytes() bool {
-	return s.node.has.has(kwOther) && s.isWhole() && stringMember(s.node.src, "connect.type") == "bytes"
-}
+func (s *shape) isBytes() bool { return s.node.connectBytes && s.isWhole() }
 
 func (w *walk) comparePatterns(writer, reader *shape) {
 	if !reader.has.has(kwPattern) {
@@ -308,34 +325,28 @@ func (d decimal) truncated() decimal {
 }
 
 func (w *walk) compareNumbers(writer, reader *shape) {
+	w.spend(divisionCost(writer.node, reader.node))
 	if reader.types == integerType && writer.types != integerType {
 		w.report(difference{rule: typeNarrowed, reader: reader.node, at: step{keyword: kwType}})
 	}
 }
 
 func (w *walk) compareValues(k keyword, writer, reader *valueSet, at *node) {
-	w.spend(len(writer.items) + len(reader.items))
-	unused := make(map[uint64]bool, len(reader.items))
-	for i := range reader.items {
-		unused[hashJSON(&reader.items[i])] = true
+	w.spend(len(writer.items))
+	if all(writer.hashes, reader.lists) {
+		return
 	}
-	var lost []string
-	kept := 0
-	for i := range writer.items {
-		hash := hashJSON(&writer.items[i])
-		switch first, ok := unused[hash]; {
-		case !ok:
-			lost = append(lost, writer.items[i].String())
-		case first:
-			unused[hash] = false
-			kept++
+	d := difference{rule: enumChanged, reader: at, at: step{keyword: k}}
+	if !w.inTrial {
+		var lost []string
+		for i := range writer.items {
+			if item := &writer.items[i]; !reader.lists(hashJSON(item)) {
+				lost = append(lost, snippet(item))
+			}
 		}
-	}
-	if lost != nil {
-		d := difference{rule: enumChanged, reader: at, at: step{keyword: k}, was: briefList(lost)}
-		if kept == len(unused) {
+		if d.was = briefList(lost); all(reader.hashes, writer.lists) {
 			d.rule = enumNarrowed
 		}
-		w.report(d)
 	}
+	w.report(d)
 }

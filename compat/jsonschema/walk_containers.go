@@ -172,7 +172,7 @@ func (s *shape) carries(d dependency) bool {
 
 func (w *walk) compareDependencies(writer, reader *shape) {
 	for _, now := range reader.node.object.dependencies {
-		if w.spend(1 + len(writer.node.object.dependencies)/32); w.done() || !reader.carries(now) {
+		if w.spend(1 + (len(writer.node.object.dependencies)+len(now.node.object.required))/8); w.done() || !reader.carries(now) {
 			continue
 		}
 		at := hop{reader.node, step{kwDependentSchemas, now.trigger}}
