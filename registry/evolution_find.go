@@ -44,6 +44,7 @@ func (f *Finder) Find(w Wanted) []record.Reference {
 	if current != nil {
 		return []record.Reference{*current}
 	}
+	_, own := record.Split(w.Referrer)
 	w.Referrer = record.Join(record.ContextOf(w.Referrer), "")
 	found, known := f.searched[w]
 	if !known {
@@ -55,7 +56,7 @@ func (f *Finder) Find(w Wanted) []record.Reference {
 		}
 		f.searched[w] = found
 	}
-	return found
+	return slices.DeleteFunc(slices.Clone(found), func(ref record.Reference) bool { return ref.Subject == own })
 }
 
 func (f *Finder) currentReference(w Wanted) *record.Reference {
@@ -104,9 +105,10 @@ func (f *Finder) findText(w Wanted, current *record.Reference) []record.Referenc
 		if d.subject = f.Resolve(subject); !f.sees(d.subject) {
 			continue
 		}
-		d.normalize = valueOr(f.ConfigInScope(d.subject).Normalize, false)
-		if found, _ := work.lookUp(f.State, d, false); found != nil {
-			return []record.Reference{w.referenceTo(f.Version(found.Subject, found.Version, false))}
+		for _, d.normalize = range [...]bool{false, true} {
+			if found, _ := work.lookUp(f.State, d, false); found != nil {
+				return []record.Reference{w.referenceTo(f.Version(found.Subject, found.Version, false))}
+			}
 		}
 	}
 	return nil

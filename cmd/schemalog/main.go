@@ -21,6 +21,20 @@ type commands struct {
 	Ready  readyCommand  `cmd:"" group:"Run" help:"Say whether a replica is ready."`
 	Passwd passwdCommand `cmd:"" group:"Run" help:"Print a line for the users file."`
 
+	Register registerCommand `cmd:"" group:"Schemas" help:"Add a schema file to a subject."`
+	Get      getCommand      `cmd:"" group:"Schemas" help:"Print a schema."`
+	Subjects subjectsCommand `cmd:"" group:"Schemas" help:"List subjects."`
+	Versions versionsCommand `cmd:"" group:"Schemas" help:"List a subject's versions."`
+	Config   configCommand   `cmd:"" group:"Schemas" help:"Show or set a compatibility level, and where it comes from."`
+	Delete   deleteCommand   `cmd:"" group:"Schemas" help:"Delete a subject or a version."`
+
+	Diff     diffCommand     `cmd:"" group:"Evolve" help:"Compare two files or versions, and say who must upgrade first."`
+	Check    checkCommand    `cmd:"" group:"Evolve" help:"Give the verdict that registering a file would."`
+	Impact   impactCommand   `cmd:"" group:"Evolve" help:"Say whom a new version would affect."`
+	Plan     planCommand     `cmd:"" group:"Evolve" help:"Say what applying a folder of schemas would do."`
+	Apply    applyCommand    `cmd:"" group:"Evolve" help:"Register a folder of schemas: all of it or none."`
+	Rollback rollbackCommand `cmd:"" group:"Evolve" help:"Make an earlier version the latest again."`
+
 	Produce produceCommand `cmd:"" group:"Stream" help:"Send JSON Lines to a topic, encoded with its schema."`
 	Consume consumeCommand `cmd:"" group:"Stream" help:"Print a topic's records as JSON Lines."`
 	Watch   watchCommand   `cmd:"" group:"Stream" help:"Print the registry's changes as they happen."`
