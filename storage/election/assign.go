@@ -124,6 +124,6 @@ func logLostAt(member string) error {
 }
 
 func otherLogAt(member string) error {
-	return fmt.Errorf("%w: %s follows another topic, or this topic before it was recreated; give each topic its own --group, or correct --topic",
+	return fmt.Errorf("%w: %s follows another topic, or this topic before it was recreated; give each topic its own --group, correct --topic, or rescue that replica's memory with `schemalog backup --url`",
 		ErrConflict, member)
 }

@@ -1,11 +1,8 @@
 package replica
 
 import (
-	"iter"
 	"log/slog"
 	"math"
-	"runtime"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -123,7 +120,7 @@ func (f *follower) advance(records []storage.Record, next int64) {
 	for len(records) > 0 && records[0].Offset < position {
 		records = records[1:]
 	}
-	for rec := range decoded(records) {
+	for _, rec := range storage.Decoded(records, decode) {
 		f.recent.noteHole(position, rec.Offset)
 		f.apply(rec)
 		position = rec.Offset + 1
@@ -176,53 +173,4 @@ func (f *follower) changedBefore(offset int64) bool {
 	return f.firstChange < offset
 }
 
-// decodeChunk is enough records to be worth a goroutine.
-const decodeChunk = 256
-
-// decoded yields the records in order. Other cores decode ahead in a large fetch.
-func decoded(records []storage.Record) iter.Seq[*record.Record] {
-	return func(yield func(*record.Record) bool) {
-		if len(records) <= decodeChunk {
-			var rec record.Record
-			for _, raw := range records {
-				if rec = record.Decode(record.Raw(raw)); !yield(&rec) {
-					return
-				}
-			}
-			return
-		}
-		chunks := slices.Collect(slices.Chunk(records, decodeChunk))
-		slots := make([]decodeSlot, min(len(chunks), 4*runtime.GOMAXPROCS(0)))
-		for i := range slots {
-			slots[i].start(chunks[i])
-			defer slots[i].Wait() // the raw bytes are ours only for now
-		}
-		for i := range chunks {
-			slot := &slots[i%len(slots)]
-			slot.Wait()
-			for j := range slot.records {
-				if !yield(&slot.records[j]) {
-					return
-				}
-			}
-			if later := i + len(slots); later < len(chunks) {
-				slot.start(chunks[later])
-			}
-		}
-	}
-}
-
-// A decodeSlot decodes one chunk at a time into the same buffer.
-type decodeSlot struct {
-	sync.WaitGroup
-	records []record.Record
-}
-
-func (s *decodeSlot) start(chunk []storage.Record) {
-	s.Go(func() {
-		s.records = slices.Grow(s.records[:0], len(chunk))
-		for _, raw := range chunk {
-			s.records = append(s.records, record.Decode(record.Raw(raw)))
-		}
-	})
-}
+func decode(r storage.Record) record.Record { return record.Decode(record.Raw(r)) }
