@@ -119,3 +119,11 @@ http:
       body: "*"
     - selector: schemalog.v1.EvolutionService.ReleaseHolds
       delete: /api/v1/subjects/{subject}/holds
+    - selector: schemalog.v1.OperationsService.GetUsage
+      get: /api/v1/subjects/{subject}/usage
+    - selector: schemalog.v1.OperationsService.GetTimeline
+      get: /api/v1/subjects/{subject}/timeline
+    - selector: schemalog.v1.OperationsService.ListAudit
+      get: /api/v1/audit
+    - selector: schemalog.v1.OperationsService.GetStatus
+      get: /api/v1/status

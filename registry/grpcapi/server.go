@@ -65,6 +65,7 @@ func New(config Config) *Server {
 	// One line for each service.
 	register[pb.RegistryServiceServer](s, registryService{service: base}, pb.RegisterRegistryServiceServer, pb.RegisterRegistryServiceHandlerServer)
 	register[pb.EvolutionServiceServer](s, evolutionService{service: base}, pb.RegisterEvolutionServiceServer, pb.RegisterEvolutionServiceHandlerServer)
+	register[pb.OperationsServiceServer](s, operationsService{service: base}, pb.RegisterOperationsServiceServer, pb.RegisterOperationsServiceHandlerServer)
 
 	grpc_health_v1.RegisterHealthServer(s.grpc, health{ready: config.Ready, server: s.grpc})
 	reflection.Register(s.grpc)

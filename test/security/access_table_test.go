@@ -141,4 +141,10 @@ var methods = map[string]entry{
 	"PreviewRollback": {read, `{"subject":$subject,"to":1}`},
 	"Rollback":        {change, `{"subject":$subject,"to":1}`},
 	"ReleaseHolds":    {change, `{"subject":$subject}`},
+
+	"GetUsage":    {read, `{"subject":$subject}`},
+	"GetTimeline": {read, `{"subject":$subject}`},
+	"ListAudit":   {change, `{}`},
+	"GetStatus":   {change, `{}`},
+	"Backup":      {change, `{}`},
 }
