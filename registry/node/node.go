@@ -8,6 +8,8 @@ import (
 	"log/slog"
 	"sync/atomic"
 
+	"golang.org/x/time/rate"
+
 	"github.com/schemalog/schemalog/registry"
 	"github.com/schemalog/schemalog/registry/auth"
 	"github.com/schemalog/schemalog/registry/node/replica"
@@ -41,6 +43,8 @@ type Config struct {
 type Node struct {
 	config  Config
 	denials atomic.Uint64
+	// denialLog keeps one caller from flooding the log.
+	denialLog *rate.Limiter
 }
 
 // New returns a node.
@@ -48,7 +52,7 @@ func New(config Config) *Node {
 	if config.Logger == nil {
 		config.Logger = slog.New(slog.DiscardHandler)
 	}
-	return &Node{config: config}
+	return &Node{config: config, denialLog: rate.NewLimiter(10, 100)}
 }
 
 // Denials counts the calls that the policy has refused.

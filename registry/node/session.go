@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/schemalog/schemalog/compat"
@@ -71,7 +72,9 @@ func (s *Session) Authorize(needs []registry.Need, named ...string) error {
 
 func (s *Session) noteDenial(permission auth.Permission, scope string) {
 	s.node.denials.Add(1)
-	s.node.config.Logger.Warn("denied", "caller", s.caller, "permission", permission.String(), "scope", scope)
+	if s.node.denialLog.Allow() {
+		s.node.config.Logger.Warn("denied", "caller", s.caller, "permission", permission.String(), "scope", fmt.Sprintf("%.200s", scope))
+	}
 }
 
 // Floors lists the levels that the policy demands of a canonical subject.
@@ -84,11 +87,11 @@ func (s *Session) Floors(subject string) (floors []compat.Level) {
 
 // View shows the registry as this replica has it now.
 func (s *Session) View() (registry.View, error) {
-	state := s.node.config.Replica.State()
-	if state == nil {
-		return registry.View{}, registry.Errorf(registry.CodeUnavailable, "This replica has not finished reading the log; try again, or see /readyz for the cause.")
+	if state := s.node.config.Replica.State(); state != nil {
+		return s.viewOf(state), nil
 	}
-	return s.viewOf(state), nil
+	// Without a state this fails at once, and names the cause.
+	return s.FreshView(context.Background())
 }
 
 // FreshView shows the registry with every write that was acknowledged before the call.
