@@ -21,31 +21,43 @@ type Forecast struct {
 	Latest *Version
 	// Comparison is with Latest. It is nil if the step adds no version to one, or cannot be parsed.
 	Comparison *Comparison
-
-	proposed compat.Schema
 }
 
-// Proposed is the step's parsed schema. It is nil unless there is a Comparison.
-func (f *Forecast) Proposed() compat.Schema { return f.proposed }
-
-// DryRun gives each step of a resolved batch the result that applying it would, and the state after those that pass.
-func (v View) DryRun(steps []BatchStep, floors map[string][]compat.Level) ([]Step, *State, error) {
-	command := Command{Batch: &Batch{Steps: steps, DryRun: true}, Floors: floors}
-	t := v.engine.Propose(command).begin(v.State)
-	reply, err := command.Batch.decide(t)
-	return reply.Steps, t.State, err
+// A Plan is what a [Batch] would do.
+type Plan struct {
+	Forecasts []Forecast
+	// Bytes is the size of the keys and values that it would append, if no step is refused.
+	Bytes int
 }
 
 // Plan says what a resolved batch would do, step by step.
-func (v View) Plan(steps []BatchStep, floors map[string][]compat.Level) ([]Forecast, error) {
-	results, after, err := v.DryRun(steps, floors)
+func (v View) Plan(steps []BatchStep, floors map[string][]compat.Level) (Plan, error) {
+	p := v.engine.Propose(Command{Batch: &Batch{Steps: steps, DryRun: true}, Floors: floors})
+	forecasts, err := v.forecast(p)
+	if err != nil {
+		return Plan{}, err
+	}
+	plan := Plan{Forecasts: forecasts}
+	// The dry run has done the slow work. A refusal, which the forecasts have, yields no records.
+	p.command.Batch.DryRun = false
+	raws, _, _ := p.Stage(v.Edit(), Origin{Command: "plan"})
+	for _, raw := range raws {
+		plan.Bytes += len(raw.Key) + len(raw.Value)
+	}
+	return plan, nil
+}
+
+// forecast takes the proposal of a dry run.
+func (v View) forecast(p *Proposal) ([]Forecast, error) {
+	t, steps := p.begin(v.State), p.command.Batch.Steps
+	reply, err := p.command.Batch.decide(t)
 	if err != nil {
 		return nil, err
 	}
 	forecasts, versions, refused := make([]Forecast, len(steps)), map[string]int32{}, map[string]bool{}
 	for i, step := range steps {
 		f := &forecasts[i]
-		f.Step, f.Subject = results[i], step.scope()
+		f.Step, f.Subject = reply.Steps[i], step.scope()
 		if f.Level = compat.Level(v.ConfigInScope(f.Subject).Level); step.Register == nil {
 			continue
 		}
@@ -58,7 +70,7 @@ func (v View) Plan(steps []BatchStep, floors map[string][]compat.Level) ([]Forec
 			refused[f.Subject] = true
 		}
 		if err == nil && f.Latest != nil && (f.Changed || f.Error != nil) && v.seesAllOf(f.Latest) {
-			f.compare(after, register)
+			f.compare(t.State, register)
 		}
 	}
 	return forecasts, nil
@@ -75,7 +87,7 @@ func (f *Forecast) compare(s *State, register *Register) {
 		return
 	}
 	if c, err := compare(old, next, f.Latest.Number, s.Options(new(s.ConfigInScope(f.Subject)))); err == nil {
-		f.Comparison, f.proposed = &c, next
+		f.Comparison = &c
 	}
 }
 
@@ -118,6 +130,8 @@ func Remaining(steps []BatchStep, results []Step) (remaining []BatchStep, places
 // An Assessment is the verdict that registering would give, and what the verdict does not say.
 type Assessment struct {
 	Forecast
+	// Proposed is the parsed schema, or nil if it cannot be parsed.
+	Proposed compat.Schema
 	// Similar lists readable subjects with nearly the name, if the subject has no live version.
 	Similar []string
 	// Ignored is the newest version that the level does not cover, and that
@@ -139,7 +153,8 @@ type Nearest struct {
 
 // Assess says what a resolved registration would do.
 func (v View) Assess(register Register, floors []compat.Level) (Assessment, error) {
-	forecasts, err := v.Plan([]BatchStep{{Register: &register}}, map[string][]compat.Level{register.Subject: floors})
+	batch := &Batch{Steps: []BatchStep{{Register: &register}}, DryRun: true}
+	forecasts, err := v.forecast(v.engine.Propose(Command{Batch: batch, Floors: map[string][]compat.Level{register.Subject: floors}}))
 	if err != nil {
 		return Assessment{}, err
 	}
@@ -147,7 +162,8 @@ func (v View) Assess(register Register, floors []compat.Level) (Assessment, erro
 	if a.Latest == nil {
 		a.Similar = v.SimilarSubjects(a.Subject)
 	}
-	if a.proposed != nil {
+	// The step's own error says why a text cannot be parsed.
+	if a.Proposed, _ = v.parseText(Side{Subject: a.Subject, Request: &register.Request}); a.Proposed != nil && a.Latest != nil && (a.Changed || a.Error != nil) {
 		v.searchHistory(&a, &register.Request)
 	}
 	return a, nil
@@ -175,13 +191,13 @@ func (v View) searchHistory(a *Assessment, request *Request) {
 		}
 		if ignored[version] && len(a.Ignored) == 0 {
 			// A check past its limit is one that the level does not ask for.
-			findings, _ := compat.Check(a.Level, a.proposed, old, version.Number, v.Options(&config))
+			findings, _ := compat.Check(a.Level, a.Proposed, old, version.Number, v.Options(&config))
 			a.Ignored = v.shown(findings, version)
 		}
-		if old.Type() != a.proposed.Type() || !v.seesAllOf(version) {
+		if old.Type() != a.Proposed.Type() || !v.seesAllOf(version) {
 			continue
 		}
-		changes := a.proposed.Changes(old)
+		changes := a.Proposed.Changes(old)
 		if (!version.Deleted || len(changes) == 0) && (a.Nearest == nil || len(changes) < len(a.Nearest.Changes)) {
 			a.Nearest = &Nearest{version, changes, missReason(version, request, len(changes) == 0)}
 		}

@@ -42,10 +42,12 @@ func (cmd *impactCommand) Run(ctx context.Context, c *console) error {
 		if err := cmd.judgeTheRest(ctx, c, r, entry, reply.GetDependents()); err != nil {
 			return err
 		}
-		harmless := a.GetForecast().GetOutcome().GetAccepted() && !slices.ContainsFunc(reply.GetDependents().GetSubjects(), wouldRefuse)
+		harmless := a.GetForecast().GetOutcome().GetAccepted() && !slices.ContainsFunc(reply.GetDependents().GetSubjects(), wouldRefuse) &&
+			!slices.ContainsFunc(reply.GetUsage().GetReaders(), wouldBreak)
 		return p.Output.report(c, reply, harmless, func() {
 			printAssessment(c, entry, a)
 			printDependents(c, reply.GetDependents())
+			printUsage(c, reply.GetUsage())
 		})
 	})
 }
@@ -75,6 +77,8 @@ func (cmd *impactCommand) judgeTheRest(ctx context.Context, c *console, r remote
 }
 
 func wouldRefuse(d *pb.Dependent) bool { return !d.GetVerdict().GetCompatible() }
+
+func wouldBreak(r *pb.DeclaredReader) bool { return len(r.GetFindings()) > 0 && !r.GetSuperseded() }
 
 func printDependents(c *console, all *pb.Dependents) {
 	c.printf("\n%s\n", c.paint(bold, "Subjects that refer to it"))

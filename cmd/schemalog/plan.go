@@ -10,6 +10,7 @@ import (
 	pb "github.com/schemalog/schemalog/proto/schemalog/v1"
 	"github.com/schemalog/schemalog/registry"
 	"github.com/schemalog/schemalog/registry/plan"
+	"github.com/schemalog/schemalog/storage"
 )
 
 // folderFlags are the arguments of plan and apply.
@@ -44,6 +45,7 @@ func (cmd *planCommand) Run(ctx context.Context, c *console) error {
 type folderChange struct {
 	steps   []*folderStep
 	skipped []plan.Skipped
+	bytes   int
 	applied bool
 }
 
@@ -85,6 +87,7 @@ func (f *folderFlags) plan(ctx context.Context, r remote) (*folderChange, error)
 	if len(reply.GetForecasts()) != len(change.steps) {
 		return nil, errors.New("the registry did not answer for every file")
 	}
+	change.bytes = int(reply.GetWriteBytes())
 	for i, step := range change.steps {
 		step.forecast = reply.GetForecasts()[i]
 		raised := step.setsLevel() && !compat.Level(step.forecast.GetLevel()).Covers(step.entry.Level)
@@ -167,14 +170,19 @@ func (f *folderChange) printJSON(c *console) (err error) {
 	return c.printJSON(struct {
 		Applied bool           `json:"applied"`
 		Counts  planCounts     `json:"counts"`
+		Bytes   int            `json:"writeBytes"`
 		Steps   []stepReport   `json:"steps"`
 		Skipped []plan.Skipped `json:"skipped"`
-	}{f.applied, f.count(), steps, append([]plan.Skipped{}, f.skipped...)})
+	}{f.applied, f.count(), f.bytes, steps, append([]plan.Skipped{}, f.skipped...)})
 }
 
 func (f *folderChange) print(c *console) {
-	for _, step := range f.steps {
-		step.print(c)
+	for i, step := range f.steps {
+		// It is no news that a new subject gets the level that it would inherit.
+		routine := step.setsLevel() && step.forecast.GetLevel() == string(step.entry.Level) && f.steps[i+1].forecast.GetLatest() == nil
+		if !routine || !step.forecast.GetOutcome().GetAccepted() {
+			step.print(c)
+		}
 	}
 	printSome(c, "  ", f.skipped, func(s plan.Skipped) { c.printf("%s\n", c.paint(dim, "  skipped "+safe(s.Path)+": "+s.Reason)) })
 	counts := f.count()
@@ -188,6 +196,9 @@ func (f *folderChange) print(c *console) {
 		c.printf("%s %s.\n", c.paint(green, "Applied:"), sum)
 	default:
 		c.printf("%s %s. `schemalog apply` makes them in one write.\n", c.paint(bold, "Plan:"), sum)
+		if f.bytes > storage.DefaultMaxBatchBytes*9/10 {
+			c.printf("%s the write takes about %d KiB. Above 1 MiB it is refused, unless the log's topic has a larger max.message.bytes.\n", c.paint(yellow, "Warning:"), f.bytes>>10)
+		}
 	}
 }
 

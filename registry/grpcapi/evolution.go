@@ -88,7 +88,7 @@ func (s evolutionService) Impact(ctx context.Context, r *pb.ImpactRequest) (*pb.
 		return nil, in.err
 	}
 	impact, err := s.session(ctx).Impact(ctx, register, int(r.GetLimit()))
-	return &pb.ImpactResponse{Assessment: assessmentOut(impact.Assessment), Dependents: dependentsOut(impact.Dependents)}, err
+	return &pb.ImpactResponse{Assessment: assessmentOut(impact.Assessment), Dependents: dependentsOut(impact.Dependents), Usage: usageOut(impact.Usage)}, err
 }
 
 func (s evolutionService) ListDependents(ctx context.Context, r *pb.ListDependentsRequest) (*pb.ListDependentsResponse, error) {
@@ -178,8 +178,8 @@ func (s evolutionService) Plan(ctx context.Context, r *pb.PlanRequest) (*pb.Plan
 	if err != nil {
 		return nil, err
 	}
-	forecasts, err := s.session(ctx).Plan(ctx, steps)
-	return &pb.PlanResponse{Forecasts: each(forecasts, forecastOut)}, err
+	plan, err := s.session(ctx).Plan(ctx, steps)
+	return &pb.PlanResponse{Forecasts: each(plan.Forecasts, forecastOut), WriteBytes: int32(plan.Bytes)}, err
 }
 
 func (s evolutionService) Apply(ctx context.Context, r *pb.ApplyRequest) (*pb.ApplyResponse, error) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/schemalog/schemalog/compat"
 	"github.com/schemalog/schemalog/registry"
+	"github.com/schemalog/schemalog/registry/usage"
 	"github.com/schemalog/schemalog/storage/record"
 )
 
@@ -62,7 +63,7 @@ func (s *Session) resolveSide(v registry.View, side *registry.Side) (err error) 
 
 // forecastable resolves a batch on a fresh view, and checks that the caller may read all that it touches.
 func (s *Session) forecastable(ctx context.Context, steps []registry.BatchStep) (registry.View, registry.Command, error) {
-	asked := registry.Command{Batch: &registry.Batch{Steps: steps}}
+	asked := registry.Command{Batch: &registry.Batch{Steps: steps, DryRun: true}}
 	v, err := s.FreshView(ctx)
 	if err != nil {
 		return v, asked, err
@@ -77,10 +78,10 @@ func (s *Session) forecastable(ctx context.Context, steps []registry.BatchStep) 
 }
 
 // Plan says what applying a batch would do. It writes nothing, and needs only the permission to read.
-func (s *Session) Plan(ctx context.Context, steps []registry.BatchStep) ([]registry.Forecast, error) {
+func (s *Session) Plan(ctx context.Context, steps []registry.BatchStep) (registry.Plan, error) {
 	v, command, err := s.forecastable(ctx, steps)
 	if err != nil {
-		return nil, err
+		return registry.Plan{}, err
 	}
 	return v.Plan(command.Batch.Steps, command.Floors)
 }
@@ -91,10 +92,11 @@ func (s *Session) Apply(ctx context.Context, steps []registry.BatchStep) ([]regi
 	if err != nil {
 		return nil, err
 	}
-	results, _, err := v.DryRun(command.Batch.Steps, command.Floors)
+	dryRun, err := v.Engine().Propose(command).Decide(v.State)
 	if err != nil {
 		return nil, err
 	}
+	results := dryRun.Reply.Steps
 	remaining, places := registry.Remaining(command.Batch.Steps, results)
 	if len(remaining) == 0 {
 		return results, nil
@@ -133,6 +135,7 @@ type Impact struct {
 	registry.Assessment
 	// Dependents is the first page; [Session.Dependents] has the others.
 	Dependents registry.Dependents
+	Usage      usage.Report
 }
 
 // Impact assesses a registration, and judges up to limit subjects that refer to its subject; 0 is the default.
@@ -142,10 +145,12 @@ func (s *Session) Impact(ctx context.Context, register registry.Register, limit 
 		return impact, err
 	}
 	proposed := &register.Request
-	if impact.Error != nil && impact.Error.Code == registry.CodeInvalidSchema {
+	if impact.Proposed == nil {
 		proposed = nil
 	}
-	impact.Dependents, err = v.Dependents(impact.Subject, proposed, "", limit, s.Floors)
+	if impact.Dependents, err = v.Dependents(impact.Subject, proposed, "", limit, s.Floors); err == nil {
+		impact.Usage, err = s.Usage(ctx, register.Subject, impact.Proposed)
+	}
 	return impact, err
 }
 

@@ -1113,6 +1113,7 @@ type ImpactResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Assessment    *Assessment            `protobuf:"bytes,1,opt,name=assessment,proto3" json:"assessment,omitempty"`
 	Dependents    *Dependents            `protobuf:"bytes,2,opt,name=dependents,proto3" json:"dependents,omitempty"`
+	Usage         *Usage                 `protobuf:"bytes,3,opt,name=usage,proto3" json:"usage,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1157,6 +1158,13 @@ func (x *ImpactResponse) GetAssessment() *Assessment {
 func (x *ImpactResponse) GetDependents() *Dependents {
 	if x != nil {
 		return x.Dependents
+	}
+	return nil
+}
+
+func (x *ImpactResponse) GetUsage() *Usage {
+	if x != nil {
+		return x.Usage
 	}
 	return nil
 }
@@ -2497,7 +2505,9 @@ func (x *PlanRequest) GetSteps() []*Step {
 type PlanResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// One for each step.
-	Forecasts     []*Forecast `protobuf:"bytes,1,rep,name=forecasts,proto3" json:"forecasts,omitempty"`
+	Forecasts []*Forecast `protobuf:"bytes,1,rep,name=forecasts,proto3" json:"forecasts,omitempty"`
+	// The size of the write, which must fit one batch of the log. It is 0 if a step is refused.
+	WriteBytes    int32 `protobuf:"varint,2,opt,name=write_bytes,json=writeBytes,proto3" json:"write_bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2537,6 +2547,13 @@ func (x *PlanResponse) GetForecasts() []*Forecast {
 		return x.Forecasts
 	}
 	return nil
+}
+
+func (x *PlanResponse) GetWriteBytes() int32 {
+	if x != nil {
+		return x.WriteBytes
+	}
+	return 0
 }
 
 type ApplyRequest struct {
@@ -3018,7 +3035,7 @@ var File_schemalog_v1_evolution_proto protoreflect.FileDescriptor
 
 const file_schemalog_v1_evolution_proto_rawDesc = "" +
 	"\n" +
-	"\x1cschemalog/v1/evolution.proto\x12\fschemalog.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19schemalog/v1/common.proto\"\xf8\x01\n" +
+	"\x1cschemalog/v1/evolution.proto\x12\fschemalog.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19schemalog/v1/common.proto\x1a\x18schemalog/v1/usage.proto\"\xf8\x01\n" +
 	"\x0eVersionSummary\x12\x18\n" +
 	"\asubject\x18\x01 \x01(\tR\asubject\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x05R\aversion\x12\x0e\n" +
@@ -3112,14 +3129,15 @@ const file_schemalog_v1_evolution_proto_rawDesc = "" +
 	"\asubject\x18\x01 \x01(\tR\asubject\x121\n" +
 	"\x06schema\x18\x02 \x01(\v2\x19.schemalog.v1.SchemaInputR\x06schema\x12\x1c\n" +
 	"\tnormalize\x18\x03 \x01(\bR\tnormalize\x12\x14\n" +
-	"\x05limit\x18\x04 \x01(\x05R\x05limit\"\x84\x01\n" +
+	"\x05limit\x18\x04 \x01(\x05R\x05limit\"\xaf\x01\n" +
 	"\x0eImpactResponse\x128\n" +
 	"\n" +
 	"assessment\x18\x01 \x01(\v2\x18.schemalog.v1.AssessmentR\n" +
 	"assessment\x128\n" +
 	"\n" +
 	"dependents\x18\x02 \x01(\v2\x18.schemalog.v1.DependentsR\n" +
-	"dependents\"\x83\x01\n" +
+	"dependents\x12)\n" +
+	"\x05usage\x18\x03 \x01(\v2\x13.schemalog.v1.UsageR\x05usage\"\x83\x01\n" +
 	"\n" +
 	"Dependents\x123\n" +
 	"\bsubjects\x18\x01 \x03(\v2\x17.schemalog.v1.DependentR\bsubjects\x12\x14\n" +
@@ -3220,9 +3238,11 @@ const file_schemalog_v1_evolution_proto_rawDesc = "" +
 	"\tnormalize\x18\x04 \x01(\bR\tnormalizeB\b\n" +
 	"\x06action\"7\n" +
 	"\vPlanRequest\x12(\n" +
-	"\x05steps\x18\x01 \x03(\v2\x12.schemalog.v1.StepR\x05steps\"D\n" +
+	"\x05steps\x18\x01 \x03(\v2\x12.schemalog.v1.StepR\x05steps\"e\n" +
 	"\fPlanResponse\x124\n" +
-	"\tforecasts\x18\x01 \x03(\v2\x16.schemalog.v1.ForecastR\tforecasts\"8\n" +
+	"\tforecasts\x18\x01 \x03(\v2\x16.schemalog.v1.ForecastR\tforecasts\x12\x1f\n" +
+	"\vwrite_bytes\x18\x02 \x01(\x05R\n" +
+	"writeBytes\"8\n" +
 	"\fApplyRequest\x12(\n" +
 	"\x05steps\x18\x01 \x03(\v2\x12.schemalog.v1.StepR\x05steps\"B\n" +
 	"\rApplyResponse\x121\n" +
@@ -3333,8 +3353,9 @@ var file_schemalog_v1_evolution_proto_goTypes = []any{
 	(*Finding)(nil),                 // 49: schemalog.v1.Finding
 	(*Error)(nil),                   // 50: schemalog.v1.Error
 	(*SchemaInput)(nil),             // 51: schemalog.v1.SchemaInput
-	(*Config)(nil),                  // 52: schemalog.v1.Config
-	(*SubjectVersion)(nil),          // 53: schemalog.v1.SubjectVersion
+	(*Usage)(nil),                   // 52: schemalog.v1.Usage
+	(*Config)(nil),                  // 53: schemalog.v1.Config
+	(*SubjectVersion)(nil),          // 54: schemalog.v1.SubjectVersion
 }
 var file_schemalog_v1_evolution_proto_depIdxs = []int32{
 	47, // 0: schemalog.v1.VersionSummary.references:type_name -> schemalog.v1.Reference
@@ -3365,64 +3386,65 @@ var file_schemalog_v1_evolution_proto_depIdxs = []int32{
 	51, // 25: schemalog.v1.ImpactRequest.schema:type_name -> schemalog.v1.SchemaInput
 	10, // 26: schemalog.v1.ImpactResponse.assessment:type_name -> schemalog.v1.Assessment
 	16, // 27: schemalog.v1.ImpactResponse.dependents:type_name -> schemalog.v1.Dependents
-	17, // 28: schemalog.v1.Dependents.subjects:type_name -> schemalog.v1.Dependent
-	3,  // 29: schemalog.v1.Dependent.verdict:type_name -> schemalog.v1.Verdict
-	51, // 30: schemalog.v1.ListDependentsRequest.schema:type_name -> schemalog.v1.SchemaInput
-	16, // 31: schemalog.v1.ListDependentsResponse.dependents:type_name -> schemalog.v1.Dependents
-	22, // 32: schemalog.v1.GetMatrixResponse.readers:type_name -> schemalog.v1.MatrixRow
-	3,  // 33: schemalog.v1.MatrixRow.reads:type_name -> schemalog.v1.Verdict
-	0,  // 34: schemalog.v1.GetHistoryResponse.versions:type_name -> schemalog.v1.VersionSummary
-	25, // 35: schemalog.v1.GetHistoryResponse.holds:type_name -> schemalog.v1.Hold
-	52, // 36: schemalog.v1.ExplainConfigResponse.config:type_name -> schemalog.v1.Config
-	30, // 37: schemalog.v1.ListViolationsResponse.violations:type_name -> schemalog.v1.Violation
-	3,  // 38: schemalog.v1.Violation.verdict:type_name -> schemalog.v1.Verdict
-	32, // 39: schemalog.v1.FindReferencesRequest.names:type_name -> schemalog.v1.WantedName
-	51, // 40: schemalog.v1.WantedName.text:type_name -> schemalog.v1.SchemaInput
-	34, // 41: schemalog.v1.FindReferencesResponse.candidates:type_name -> schemalog.v1.Candidates
-	47, // 42: schemalog.v1.Candidates.references:type_name -> schemalog.v1.Reference
-	51, // 43: schemalog.v1.Step.schema:type_name -> schemalog.v1.SchemaInput
-	35, // 44: schemalog.v1.PlanRequest.steps:type_name -> schemalog.v1.Step
-	9,  // 45: schemalog.v1.PlanResponse.forecasts:type_name -> schemalog.v1.Forecast
-	35, // 46: schemalog.v1.ApplyRequest.steps:type_name -> schemalog.v1.Step
-	8,  // 47: schemalog.v1.ApplyResponse.outcomes:type_name -> schemalog.v1.Outcome
-	0,  // 48: schemalog.v1.PreviewRollbackResponse.to:type_name -> schemalog.v1.VersionSummary
-	42, // 49: schemalog.v1.PreviewRollbackResponse.withdrawn:type_name -> schemalog.v1.Withdrawn
-	50, // 50: schemalog.v1.PreviewRollbackResponse.error:type_name -> schemalog.v1.Error
-	3,  // 51: schemalog.v1.Withdrawn.verdict:type_name -> schemalog.v1.Verdict
-	53, // 52: schemalog.v1.Withdrawn.referrers:type_name -> schemalog.v1.SubjectVersion
-	6,  // 53: schemalog.v1.EvolutionService.Diff:input_type -> schemalog.v1.DiffRequest
-	12, // 54: schemalog.v1.EvolutionService.Assess:input_type -> schemalog.v1.AssessRequest
-	14, // 55: schemalog.v1.EvolutionService.Impact:input_type -> schemalog.v1.ImpactRequest
-	18, // 56: schemalog.v1.EvolutionService.ListDependents:input_type -> schemalog.v1.ListDependentsRequest
-	20, // 57: schemalog.v1.EvolutionService.GetMatrix:input_type -> schemalog.v1.GetMatrixRequest
-	23, // 58: schemalog.v1.EvolutionService.GetHistory:input_type -> schemalog.v1.GetHistoryRequest
-	26, // 59: schemalog.v1.EvolutionService.ExplainConfig:input_type -> schemalog.v1.ExplainConfigRequest
-	28, // 60: schemalog.v1.EvolutionService.ListViolations:input_type -> schemalog.v1.ListViolationsRequest
-	31, // 61: schemalog.v1.EvolutionService.FindReferences:input_type -> schemalog.v1.FindReferencesRequest
-	36, // 62: schemalog.v1.EvolutionService.Plan:input_type -> schemalog.v1.PlanRequest
-	38, // 63: schemalog.v1.EvolutionService.Apply:input_type -> schemalog.v1.ApplyRequest
-	40, // 64: schemalog.v1.EvolutionService.PreviewRollback:input_type -> schemalog.v1.PreviewRollbackRequest
-	43, // 65: schemalog.v1.EvolutionService.Rollback:input_type -> schemalog.v1.RollbackRequest
-	45, // 66: schemalog.v1.EvolutionService.ReleaseHolds:input_type -> schemalog.v1.ReleaseHoldsRequest
-	7,  // 67: schemalog.v1.EvolutionService.Diff:output_type -> schemalog.v1.DiffResponse
-	13, // 68: schemalog.v1.EvolutionService.Assess:output_type -> schemalog.v1.AssessResponse
-	15, // 69: schemalog.v1.EvolutionService.Impact:output_type -> schemalog.v1.ImpactResponse
-	19, // 70: schemalog.v1.EvolutionService.ListDependents:output_type -> schemalog.v1.ListDependentsResponse
-	21, // 71: schemalog.v1.EvolutionService.GetMatrix:output_type -> schemalog.v1.GetMatrixResponse
-	24, // 72: schemalog.v1.EvolutionService.GetHistory:output_type -> schemalog.v1.GetHistoryResponse
-	27, // 73: schemalog.v1.EvolutionService.ExplainConfig:output_type -> schemalog.v1.ExplainConfigResponse
-	29, // 74: schemalog.v1.EvolutionService.ListViolations:output_type -> schemalog.v1.ListViolationsResponse
-	33, // 75: schemalog.v1.EvolutionService.FindReferences:output_type -> schemalog.v1.FindReferencesResponse
-	37, // 76: schemalog.v1.EvolutionService.Plan:output_type -> schemalog.v1.PlanResponse
-	39, // 77: schemalog.v1.EvolutionService.Apply:output_type -> schemalog.v1.ApplyResponse
-	41, // 78: schemalog.v1.EvolutionService.PreviewRollback:output_type -> schemalog.v1.PreviewRollbackResponse
-	44, // 79: schemalog.v1.EvolutionService.Rollback:output_type -> schemalog.v1.RollbackResponse
-	46, // 80: schemalog.v1.EvolutionService.ReleaseHolds:output_type -> schemalog.v1.ReleaseHoldsResponse
-	67, // [67:81] is the sub-list for method output_type
-	53, // [53:67] is the sub-list for method input_type
-	53, // [53:53] is the sub-list for extension type_name
-	53, // [53:53] is the sub-list for extension extendee
-	0,  // [0:53] is the sub-list for field type_name
+	52, // 28: schemalog.v1.ImpactResponse.usage:type_name -> schemalog.v1.Usage
+	17, // 29: schemalog.v1.Dependents.subjects:type_name -> schemalog.v1.Dependent
+	3,  // 30: schemalog.v1.Dependent.verdict:type_name -> schemalog.v1.Verdict
+	51, // 31: schemalog.v1.ListDependentsRequest.schema:type_name -> schemalog.v1.SchemaInput
+	16, // 32: schemalog.v1.ListDependentsResponse.dependents:type_name -> schemalog.v1.Dependents
+	22, // 33: schemalog.v1.GetMatrixResponse.readers:type_name -> schemalog.v1.MatrixRow
+	3,  // 34: schemalog.v1.MatrixRow.reads:type_name -> schemalog.v1.Verdict
+	0,  // 35: schemalog.v1.GetHistoryResponse.versions:type_name -> schemalog.v1.VersionSummary
+	25, // 36: schemalog.v1.GetHistoryResponse.holds:type_name -> schemalog.v1.Hold
+	53, // 37: schemalog.v1.ExplainConfigResponse.config:type_name -> schemalog.v1.Config
+	30, // 38: schemalog.v1.ListViolationsResponse.violations:type_name -> schemalog.v1.Violation
+	3,  // 39: schemalog.v1.Violation.verdict:type_name -> schemalog.v1.Verdict
+	32, // 40: schemalog.v1.FindReferencesRequest.names:type_name -> schemalog.v1.WantedName
+	51, // 41: schemalog.v1.WantedName.text:type_name -> schemalog.v1.SchemaInput
+	34, // 42: schemalog.v1.FindReferencesResponse.candidates:type_name -> schemalog.v1.Candidates
+	47, // 43: schemalog.v1.Candidates.references:type_name -> schemalog.v1.Reference
+	51, // 44: schemalog.v1.Step.schema:type_name -> schemalog.v1.SchemaInput
+	35, // 45: schemalog.v1.PlanRequest.steps:type_name -> schemalog.v1.Step
+	9,  // 46: schemalog.v1.PlanResponse.forecasts:type_name -> schemalog.v1.Forecast
+	35, // 47: schemalog.v1.ApplyRequest.steps:type_name -> schemalog.v1.Step
+	8,  // 48: schemalog.v1.ApplyResponse.outcomes:type_name -> schemalog.v1.Outcome
+	0,  // 49: schemalog.v1.PreviewRollbackResponse.to:type_name -> schemalog.v1.VersionSummary
+	42, // 50: schemalog.v1.PreviewRollbackResponse.withdrawn:type_name -> schemalog.v1.Withdrawn
+	50, // 51: schemalog.v1.PreviewRollbackResponse.error:type_name -> schemalog.v1.Error
+	3,  // 52: schemalog.v1.Withdrawn.verdict:type_name -> schemalog.v1.Verdict
+	54, // 53: schemalog.v1.Withdrawn.referrers:type_name -> schemalog.v1.SubjectVersion
+	6,  // 54: schemalog.v1.EvolutionService.Diff:input_type -> schemalog.v1.DiffRequest
+	12, // 55: schemalog.v1.EvolutionService.Assess:input_type -> schemalog.v1.AssessRequest
+	14, // 56: schemalog.v1.EvolutionService.Impact:input_type -> schemalog.v1.ImpactRequest
+	18, // 57: schemalog.v1.EvolutionService.ListDependents:input_type -> schemalog.v1.ListDependentsRequest
+	20, // 58: schemalog.v1.EvolutionService.GetMatrix:input_type -> schemalog.v1.GetMatrixRequest
+	23, // 59: schemalog.v1.EvolutionService.GetHistory:input_type -> schemalog.v1.GetHistoryRequest
+	26, // 60: schemalog.v1.EvolutionService.ExplainConfig:input_type -> schemalog.v1.ExplainConfigRequest
+	28, // 61: schemalog.v1.EvolutionService.ListViolations:input_type -> schemalog.v1.ListViolationsRequest
+	31, // 62: schemalog.v1.EvolutionService.FindReferences:input_type -> schemalog.v1.FindReferencesRequest
+	36, // 63: schemalog.v1.EvolutionService.Plan:input_type -> schemalog.v1.PlanRequest
+	38, // 64: schemalog.v1.EvolutionService.Apply:input_type -> schemalog.v1.ApplyRequest
+	40, // 65: schemalog.v1.EvolutionService.PreviewRollback:input_type -> schemalog.v1.PreviewRollbackRequest
+	43, // 66: schemalog.v1.EvolutionService.Rollback:input_type -> schemalog.v1.RollbackRequest
+	45, // 67: schemalog.v1.EvolutionService.ReleaseHolds:input_type -> schemalog.v1.ReleaseHoldsRequest
+	7,  // 68: schemalog.v1.EvolutionService.Diff:output_type -> schemalog.v1.DiffResponse
+	13, // 69: schemalog.v1.EvolutionService.Assess:output_type -> schemalog.v1.AssessResponse
+	15, // 70: schemalog.v1.EvolutionService.Impact:output_type -> schemalog.v1.ImpactResponse
+	19, // 71: schemalog.v1.EvolutionService.ListDependents:output_type -> schemalog.v1.ListDependentsResponse
+	21, // 72: schemalog.v1.EvolutionService.GetMatrix:output_type -> schemalog.v1.GetMatrixResponse
+	24, // 73: schemalog.v1.EvolutionService.GetHistory:output_type -> schemalog.v1.GetHistoryResponse
+	27, // 74: schemalog.v1.EvolutionService.ExplainConfig:output_type -> schemalog.v1.ExplainConfigResponse
+	29, // 75: schemalog.v1.EvolutionService.ListViolations:output_type -> schemalog.v1.ListViolationsResponse
+	33, // 76: schemalog.v1.EvolutionService.FindReferences:output_type -> schemalog.v1.FindReferencesResponse
+	37, // 77: schemalog.v1.EvolutionService.Plan:output_type -> schemalog.v1.PlanResponse
+	39, // 78: schemalog.v1.EvolutionService.Apply:output_type -> schemalog.v1.ApplyResponse
+	41, // 79: schemalog.v1.EvolutionService.PreviewRollback:output_type -> schemalog.v1.PreviewRollbackResponse
+	44, // 80: schemalog.v1.EvolutionService.Rollback:output_type -> schemalog.v1.RollbackResponse
+	46, // 81: schemalog.v1.EvolutionService.ReleaseHolds:output_type -> schemalog.v1.ReleaseHoldsResponse
+	68, // [68:82] is the sub-list for method output_type
+	54, // [54:68] is the sub-list for method input_type
+	54, // [54:54] is the sub-list for extension type_name
+	54, // [54:54] is the sub-list for extension extendee
+	0,  // [0:54] is the sub-list for field type_name
 }
 
 func init() { file_schemalog_v1_evolution_proto_init() }
@@ -3431,6 +3453,7 @@ func file_schemalog_v1_evolution_proto_init() {
 		return
 	}
 	file_schemalog_v1_common_proto_init()
+	file_schemalog_v1_usage_proto_init()
 	file_schemalog_v1_evolution_proto_msgTypes[27].OneofWrappers = []any{}
 	file_schemalog_v1_evolution_proto_msgTypes[35].OneofWrappers = []any{
 		(*Step_Schema)(nil),
