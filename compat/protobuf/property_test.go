@@ -263,11 +263,12 @@ func differenceOf(written, read protoreflect.Message) (harm string) {
 			harm = fmt.Sprintf("%s has %d values of %d", w.FullName(), len(got), len(sent))
 		}
 		for i := 0; i < len(sent) && harm == ""; i++ {
-			if w.Message() != nil && r.IsMap() && holdsMoreThanAnEntry(sent[i].Message()) {
+			switch {
+			case w.Message() != nil && r.IsMap() && holdsMoreThanAnEntry(sent[i].Message()):
 				harm = fmt.Sprintf("%s does not fit in a map", w.FullName())
-			} else if w.Message() != nil && r.Message() != nil {
+			case w.Message() != nil && r.Message() != nil:
 				harm = differenceOf(sent[i].Message(), got[i].Message())
-			} else if plain(sent[i]) != plain(got[i]) && (w.Message() == nil || r.Kind() != protoreflect.BytesKind) {
+			case plain(sent[i]) != plain(got[i]) && (w.Message() == nil || r.Kind() != protoreflect.BytesKind):
 				harm = fmt.Sprintf("%s changes from %v to %v", w.FullName(), sent[i], got[i])
 			}
 		}
