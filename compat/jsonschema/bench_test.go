@@ -13,9 +13,16 @@ func closedObject(properties int) string {
 }
 
 func BenchmarkParse(b *testing.B) {
-	for _, properties := range []int{25, 2000} {
-		src := source(closedObject(properties))
-		b.Run(fmt.Sprint(properties), func(b *testing.B) {
+	for _, c := range []struct {
+		name string
+		src  compat.Source
+	}{
+		{"1 KB lookup", compat.Source{Text: closedObject(25)}},
+		{"1 KB strict", source(closedObject(25))},
+		{"2000 properties strict", source(closedObject(2000))},
+	} {
+		src := c.src
+		b.Run(c.name, func(b *testing.B) {
 			b.SetBytes(int64(len(src.Text)))
 			b.ReportAllocs()
 			for b.Loop() {

@@ -101,6 +101,7 @@ func TestBreaksThatConfluentPasses(t *testing.T) {
 		{inThen + `{"exclusiveMinimum":0.001,"exclusiveMaximum":«0.002¦0.0019»}}`, "CONDITION_NARROWED", `0.0019`},
 		{inThen + `{"items":{"enum":[1,2,3]},"uniqueItems":true«¦,"maxItems":2»}}`, "CONDITION_NARROWED", `[1,2,3]`},
 		{inThen + `{"type":"array","items":{"type":"boolean"},"maxItems":1«¦,"enum":[[],[true]]»}}`, "CONDITION_NARROWED", `[false]`},
+		{inThen + `{"type":"object","propertyNames":{"pattern":"b$"«¦,"maxLength":1»}}}`, "CONDITION_NARROWED", `{"ab":"a"}`},
 		{inThen + `{"dependencies":{"a":["b"«¦,"c"»]}}}`, "CONDITION_NARROWED", `{"a":"a","b":"a"}`},
 	} {
 		writerText, readerText := sides(c.text)

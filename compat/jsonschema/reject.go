@@ -36,10 +36,10 @@ func (s *search) rejectByAssertion(f frame, o *obligation, v *value) *value {
 		}
 		next := f
 		if l.keyword == kwMultipleOf {
-			next.indivisible = append(f.indivisible, l.value)
+			next.indivisible = append(next.indivisible, l.value)
 		} else {
 			l.keyword, l.strict = opposites[l.keyword], !l.strict
-			next.limits = append(f.limits, l)
+			next.limits = append(next.limits, l)
 		}
 		if found := s.assume(next); found != nil {
 			return found
@@ -47,7 +47,7 @@ func (s *search) rejectByAssertion(f frame, o *obligation, v *value) *value {
 	}
 	if f.kind == stringType && n.pattern != nil {
 		next := f
-		next.unmatched = append(f.unmatched, n.pattern)
+		next.unmatched = append(next.unmatched, n.pattern)
 		if found := s.assume(next); found != nil {
 			return found
 		}
@@ -57,7 +57,7 @@ func (s *search) rejectByAssertion(f frame, o *obligation, v *value) *value {
 			return s.differFrom(f, o, v)
 		}
 		next := f
-		next.excluded = append(f.excluded, set)
+		next.excluded = append(next.excluded, set)
 		return s.assume(next)
 	})
 }

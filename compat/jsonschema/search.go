@@ -3,7 +3,6 @@ package jsonschema
 import (
 	"cmp"
 	"encoding/binary"
-	"iter"
 	"slices"
 )
 
@@ -145,49 +144,6 @@ func (s *search) keyOf(goal []literal) string {
 	return string(key)
 }
 
-// A frame is what has been decided about one value. It is passed by value and
-// only appended to, so that backtracking has nothing to undo.
-type frame struct {
-	goal []literal
-	kind typeSet
-	// holds are the nodes whose own keywords the value must satisfy.
-	holds       []*node
-	obligations []*obligation
-
-	limits      []limit
-	excluded    []*valueSet
-	indivisible []decimal
-	unmatched   []*pattern
-	demands     []demand
-	// twins are two indexes that must hold equal items, if they differ.
-	twins [2]int
-}
-
-// An obligation is a node that must reject the value, or one keyword of an
-// accepting node that leaves a choice.
-type obligation struct {
-	literal
-	keyword    keyword
-	dependency dependency
-	// settled is set while one of its ways is being tried.
-	settled bool
-}
-
-// A demand is a literal for a property, or for an item by index.
-type demand struct {
-	literal
-	name  string
-	index int
-	// present says that the member must exist, and onward that the literal
-	// applies to all later items too.
-	present, onward bool
-}
-
-func (f frame) demanding(demands ...demand) frame {
-	f.demands = append(f.demands, demands...)
-	return f
-}
-
 // assume adds literals to a frame and searches on.
 func (s *search) assume(f frame, literals ...literal) *value {
 	if !s.enter() {
@@ -230,21 +186,6 @@ func (s *search) add(f *frame, l literal) bool {
 		all(n.logic.allOf, func(member *node) bool { return s.add(f, is(member)) })
 }
 
-func (f *frame) addChoices(n *node) {
-	choose := func(k keyword, present bool, d dependency) {
-		if present {
-			f.obligations = append(f.obligations, &obligation{literal: is(n), keyword: k, dependency: d})
-		}
-	}
-	choose(kwAnyOf, n.logic.anyOf != nil, dependency{})
-	choose(kwOneOf, n.logic.oneOf != nil, dependency{})
-	choose(kwIf, n.logic.when != nil, dependency{})
-	choose(kwContains, n.array.contains != nil && f.kind == arrayType, dependency{})
-	for _, d := range n.object.dependencies {
-		choose(kwDependentSchemas, f.kind == objectType, d)
-	}
-}
-
 func (s *search) explore(f frame) *value {
 	if candidates, ok := f.candidates(); ok {
 		for _, v := range candidates {
@@ -254,12 +195,10 @@ func (s *search) explore(f frame) *value {
 		}
 		return nil
 	}
-	// Alternatives are chosen at once, since they say what to build. So are
-	// conditions if they decide what counts as evaluated.
-	early := slices.ContainsFunc(f.holds, func(n *node) bool { u, _ := n.unevaluatedFor(f.kind); return u != nil })
+	unevaluated := slices.ContainsFunc(f.holds, func(n *node) bool { u, _ := n.unevaluatedFor(f.kind); return u != nil })
 	s.spend(len(f.obligations) / 32)
 	for _, o := range f.obligations {
-		if !o.settled && (o.keyword == kwAnyOf || o.keyword == kwOneOf || early && (o.keyword == kwIf || o.keyword == kwDependentSchemas)) {
+		if !o.settled && o.comesFirst(unevaluated) {
 			return s.meet(f, o, nil)
 		}
 	}
@@ -276,21 +215,6 @@ func (s *search) explore(f frame) *value {
 		return nil
 	}
 	return v
-}
-
-var literalValues = []*value{scalarValue(booleanType, "true"), scalarValue(booleanType, "false"), scalarValue(nullType, "null")}
-
-// candidates lists every value that the frame could have, if they are few.
-func (f *frame) candidates() ([]*value, bool) {
-	if f.kind == booleanType || f.kind == nullType {
-		return literalValues, true
-	}
-	for _, n := range f.holds {
-		if sets := n.logic.sets(); sets != nil {
-			return sets[0].all(), true
-		}
-	}
-	return nil, false
 }
 
 func (s *search) build(f frame) *value {
@@ -371,10 +295,6 @@ func (s *search) choose(f frame, n *node, k keyword) *value {
 	return nil
 }
 
-func absent(name string) demand { return demand{literal: is(nothing), name: name} }
-
-func present(name string, l literal) demand { return demand{literal: l, name: name, present: true} }
-
 // each makes the claim of l about every node.
 func each(l literal, nodes []*node) []literal {
 	literals := make([]literal, len(nodes))
@@ -391,51 +311,6 @@ func firstOf[T any](items []T, try func(int, T) *value) *value {
 		}
 	}
 	return nil
-}
-
-// allLimits yields the limits on the value, whether from a node or a decision.
-func (f *frame) allLimits() iter.Seq[limit] {
-	return func(yield func(limit) bool) {
-		limits := slices.Clip(f.limits)
-		for _, n := range f.holds {
-			limits = append(limits, n.limits...)
-		}
-		for _, l := range limits {
-			if l.appliesTo(f.kind) && !yield(l) {
-				return
-			}
-		}
-	}
-}
-
-// sizeRange returns the lengths that a string, an array or an object may have.
-func (f *frame) sizeRange() (least, most int) {
-	most = maxExampleSize
-	for l := range f.allLimits() {
-		size := int(min(max(l.rounded(), -1), maxExampleSize+1))
-		switch upper := keywords[l.keyword].upper; {
-		case upper && l.strict:
-			most = min(most, size-1)
-		case upper:
-			most = min(most, size)
-		case l.strict:
-			least = max(least, size+1)
-		default:
-			least = max(least, size)
-		}
-	}
-	return least, most
-}
-
-func (f *frame) excludes(v *value) bool {
-	return slices.ContainsFunc(f.excluded, func(set *valueSet) bool { return set.contains(v) })
-}
-
-func (f *frame) countExcluded() (count int) {
-	for _, set := range f.excluded {
-		count += len(set.all())
-	}
-	return count
 }
 
 // otherThan is the literal for a value that is none of these.

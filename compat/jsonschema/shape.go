@@ -106,7 +106,7 @@ func (r *reading) buildShape() {
 	}
 	n.shape.id += r.sumHashes(annotations & n.has)
 	n.defaulted = n.has.has(kwDefault) && n.shape.sort != referenceSort &&
-		!(r.draft.modern() && n.src.Get("default").Is(jsontree.Null))
+		(!r.draft.modern() || !n.src.Get("default").Is(jsontree.Null))
 }
 
 func (r *reading) sumHashes(set keywordSet) (sum uint64) {
