@@ -210,6 +210,8 @@ func (d *Deserializer[T]) newWriter(m mark, schema *Schema) *writer[T] {
 	if err != nil {
 		err = failure(ErrIncompatible, err)
 		w.decode = func([]byte, []int, *T) error { return err }
+	} else if omitsLength(d.format, schema) {
+		w.decode = addingLength(w.decode)
 	}
 	return w
 }

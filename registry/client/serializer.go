@@ -36,6 +36,9 @@ func NewSerializer[T any](ctx context.Context, c *Client, topic string, format F
 		return nil, err
 	}
 	s := &Serializer[T]{schema: schema, append: codec.Append, header: kgo.RecordHeader{Key: settings.header()}}
+	if omitsLength(format, schema) {
+		s.append = droppingLength(s.append)
+	}
 	m := mark{id: schema.ID, byGUID: settings.framing == GUIDHeader}
 	if m.guid, err = uuid.Parse(schema.GUID); err != nil {
 		return nil, fmt.Errorf("the GUID of schema %d: %w", schema.ID, err)

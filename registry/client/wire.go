@@ -2,6 +2,7 @@ package client
 
 import (
 	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -108,6 +109,32 @@ func cutMessagePath(data []byte) (path []int, rest []byte, err error) {
 		path, data = append(path, int(index)), data[n:]
 	}
 	return path, data, nil
+}
+
+// omitsLength reports whether payloads are Avro's binary form of a top-level
+// bytes value, which Confluent's clients write without its length.
+func omitsLength[T any](format Format[T], schema *Schema) bool {
+	if schema.Type != Avro || format.Framing == Unframed {
+		return false
+	}
+	var name string
+	var object struct{ Type string }
+	text := []byte(schema.Text)
+	return json.Unmarshal(text, &name) == nil && name == "bytes" || json.Unmarshal(text, &object) == nil && object.Type == "bytes"
+}
+
+func droppingLength[T any](encode func([]byte, *T) ([]byte, error)) func([]byte, *T) ([]byte, error) {
+	return func(dst []byte, value *T) ([]byte, error) {
+		data, err := encode(nil, value)
+		_, n := binary.Varint(data)
+		return append(dst, data[max(n, 0):]...), err
+	}
+}
+
+func addingLength[T any](decode DecodeFunc[T]) DecodeFunc[T] {
+	return func(payload []byte, _ []int, value *T) error {
+		return decode(append(binary.AppendVarint(nil, int64(len(payload))), payload...), nil, value)
+	}
 }
 
 func errNoMark(where string, data []byte) error {

@@ -10,7 +10,6 @@
 package avro
 
 import (
-	"encoding/binary"
 	"fmt"
 	"reflect"
 
@@ -34,14 +33,10 @@ func Binary[T any](schema string, imports ...client.Import) client.Format[T] {
 // the schema's field names, no union wrappers, a nil list as [] and, unless
 // [client.Framed] says otherwise, no ID prefix. Values are checked against the
 // schema both ways. A reader skips the fields that it does not know, and gives
-// missing ones their defaults.
+// missing ones their defaults. Like encoding/json, it also takes a field under
+// its Go name.
 func PlainJSON[T any](schema string, imports ...client.Import) client.Format[T] {
 	return client.Format[T]{Type: client.Avro, Text: schema, Imports: imports, Framing: client.Unframed, Compile: compiler(plainJSON[T])}
-}
-
-// A binding is a schema as written, and with its fields renamed to those of a Go type.
-type binding struct {
-	written, bound *avro.Schema
 }
 
 func compiler[T any](encoding func(binding) *client.Codec[T]) func(*client.Schema) (*client.Codec[T], error) {
@@ -50,11 +45,11 @@ func compiler[T any](encoding func(binding) *client.Codec[T]) func(*client.Schem
 		if err != nil {
 			return nil, err
 		}
-		bound, err := bind(written, reflect.TypeFor[T]())
+		b, err := bind(written, reflect.TypeFor[T]())
 		if err != nil {
 			return nil, err
 		}
-		codec := encoding(binding{written, bound})
+		codec := encoding(b)
 		codec.Name = name
 		return codec, nil
 	}
@@ -89,14 +84,10 @@ func parse(schema *client.Schema) (name string, compiled *avro.Schema, err error
 var laxNames = avro.WithLaxNames(nil)
 
 func binaryCodec[T any](b binding) *client.Codec[T] {
-	codec := &client.Codec[T]{
+	return &client.Codec[T]{
 		Append:  func(dst []byte, value *T) ([]byte, error) { return b.bound.AppendEncode(dst, value) },
 		Decoder: func(writer *client.Schema) (client.DecodeFunc[T], error) { return binaryDecoder[T](b, writer) },
 	}
-	if b.written.Root().Type == "bytes" {
-		codec.Append = func(dst []byte, value *T) ([]byte, error) { return bareBytes(b, dst, value) }
-	}
-	return codec
 }
 
 func binaryDecoder[T any](b binding, writer *client.Schema) (client.DecodeFunc[T], error) {
@@ -106,33 +97,37 @@ func binaryDecoder[T any](b binding, writer *client.Schema) (client.DecodeFunc[T
 	}
 	resolved := b.bound
 	if written.String() != b.written.String() {
+		if b.clashes(written.Root()) {
+			return decoderByWrittenNames[T](b, written)
+		}
 		if resolved, err = avro.Resolve(written, b.bound); err != nil {
 			return nil, err
 		}
 	}
-	decode := func(payload []byte, _ []int, value *T) error {
-		rest, err := resolved.Decode(payload, value)
-		if err == nil && len(rest) > 0 {
-			return fmt.Errorf("%d bytes are left after the value", len(rest))
-		}
-		return err
-	}
-	if written.Root().Type != "bytes" {
-		return decode, nil
-	}
-	return func(payload []byte, _ []int, value *T) error {
-		return decode(append(binary.AppendVarint(nil, int64(len(payload))), payload...), nil, value)
-	}, nil
+	return func(payload []byte, _ []int, value *T) error { return whole(resolved.Decode(payload, value)) }, nil
 }
 
-// bareBytes leaves out the length of a top-level bytes value, as Confluent's clients do.
-func bareBytes[T any](b binding, dst []byte, value *T) ([]byte, error) {
-	data, err := b.bound.Encode(value)
-	if err != nil {
-		return nil, err
+// decoderByWrittenNames is the slow way, which resolves first and binds after.
+func decoderByWrittenNames[T any](b binding, writer *avro.Schema) (client.DecodeFunc[T], error) {
+	resolved, err := avro.Resolve(writer, b.written)
+	return func(payload []byte, _ []int, value *T) error {
+		var generic any
+		if err := whole(resolved.Decode(payload, &generic, avro.TaggedUnions())); err != nil {
+			return err
+		}
+		data, err := b.written.Encode(generic)
+		if err != nil {
+			return err
+		}
+		return whole(b.bound.Decode(data, value))
+	}, err
+}
+
+func whole(rest []byte, err error) error {
+	if err == nil && len(rest) > 0 {
+		return fmt.Errorf("%d bytes are left after the value", len(rest))
 	}
-	_, n := binary.Varint(data)
-	return append(dst, data[n:]...), nil
+	return err
 }
 
 func plainJSON[T any](b binding) *client.Codec[T] {

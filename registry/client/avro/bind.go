@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/twmb/avro"
@@ -12,23 +13,40 @@ import (
 
 // bind returns the schema with each field renamed to what twmb/avro calls the
 // struct field that holds it, and its own name kept as an alias. Binary data is
-// the same under both. It returns the schema itself if the names already agree.
-func bind(schema *avro.Schema, goType reflect.Type) (*avro.Schema, error) {
+// the same under both.
+func bind(schema *avro.Schema, goType reflect.Type) (binding, error) {
 	root := schema.Root()
 	b := binder{records: map[string]*avro.SchemaNode{}, seen: map[use]bool{}, names: map[*avro.SchemaField]string{}}
-	if err := b.walk(root, "", goType); err != nil {
-		return nil, err
-	}
-	renamed := false
+	result := binding{written: schema, bound: schema}
+	err := b.walk(root, "", goType)
 	for field, name := range b.names {
 		if name != field.Name {
-			field.Name, field.Aliases, renamed = name, append([]string{field.Name}, field.Aliases...), true
+			field.Name, field.Aliases = name, append([]string{field.Name}, field.Aliases...)
+			result.goNames = append(result.goNames, name)
 		}
 	}
-	if !renamed {
-		return schema, nil
+	if err == nil && len(result.goNames) > 0 {
+		result.bound, err = root.Schema(laxNames)
 	}
-	return root.Schema(laxNames)
+	return result, err
+}
+
+// A binding is a schema as written, and as bound to a Go type. They are one if the names agree.
+type binding struct {
+	written, bound *avro.Schema
+	// goNames are the names that only the bound schema has.
+	goNames []string
+}
+
+// clashes reports whether a writer has a field that the bound schema would take for another.
+func (b binding) clashes(writer *avro.SchemaNode) bool {
+	for _, field := range writer.Fields {
+		if slices.Contains(b.goNames, field.Name) || b.clashes(&field.Type) {
+			return true
+		}
+	}
+	return writer.Items != nil && b.clashes(writer.Items) || writer.Values != nil && b.clashes(writer.Values) ||
+		slices.ContainsFunc(writer.Branches, func(branch avro.SchemaNode) bool { return b.clashes(&branch) })
 }
 
 type binder struct {
@@ -49,6 +67,9 @@ func (b *binder) walk(node *avro.SchemaNode, namespace string, goType reflect.Ty
 	for goType.Kind() == reflect.Pointer {
 		goType = goType.Elem()
 	}
+	if !canHold(goType, node) {
+		return fmt.Errorf("a Go %s cannot hold an Avro %s", goType, node.Type)
+	}
 	switch {
 	case node.Type == "record" || node.Type == "error":
 		b.records[fullName(node.Namespace, node.Name)] = node
@@ -64,6 +85,27 @@ func (b *binder) walk(node *avro.SchemaNode, namespace string, goType reflect.Ty
 		return b.walkRecord(record, goType)
 	}
 	return nil
+}
+
+// canHold finds plain mismatches before a schema is registered. The rest show with the first value.
+func canHold(goType reflect.Type, node *avro.SchemaNode) bool {
+	kind := goType.Kind()
+	if kind == reflect.Interface || node.LogicalType != "" || reflect.PointerTo(goType).NumMethod() > 0 {
+		return true
+	}
+	switch node.Type {
+	case "record":
+		return kind == reflect.Struct || kind == reflect.Map
+	case "array":
+		return kind == reflect.Slice || kind == reflect.Array
+	case "map":
+		return kind == reflect.Map
+	case "boolean", "int", "long", "float", "double", "string", "bytes":
+		_, err := avro.MustParse(strconv.Quote(node.Type)).Encode(reflect.New(goType).Interface())
+		return err == nil
+	default:
+		return true
+	}
 }
 
 func (b *binder) walkUnion(branches []avro.SchemaNode, namespace string, goType reflect.Type) error {
@@ -104,7 +146,7 @@ func (b *binder) walkRecord(record *avro.SchemaNode, goType reflect.Type) error 
 		}
 		b.names[field] = held.name
 		if err := b.walk(&field.Type, record.Namespace, held.goType); err != nil {
-			return err
+			return fmt.Errorf("%s.%s: %w", record.Name, field.Name, err)
 		}
 	}
 	return nil

@@ -33,7 +33,7 @@ func Binary[T proto.Message]() client.Format[T] {
 // Of is [Binary] for a message whose type is known only at run time, such as a dynamicpb.Message.
 func Of[T proto.Message](prototype T) client.Format[T] {
 	if proto.Message(prototype) == nil {
-		return client.Format[T]{Compile: func(*client.Schema) (*client.Codec[T], error) {
+		return client.Format[T]{Type: client.Protobuf, Text: "unknown", Compile: func(*client.Schema) (*client.Codec[T], error) {
 			return nil, errors.New("the type must be a generated message, such as *userpb.User, not an interface")
 		}}
 	}
