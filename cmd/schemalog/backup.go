@@ -4,16 +4,24 @@ import (
 	"context"
 	"io"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/schemalog/schemalog/registry/ops"
 )
 
 type backupCommand struct {
 	Path   string      `arg:"" name:"file" help:"The file to write, or - for standard output. An earlier backup there is replaced."`
 	Source sourceFlags `embed:""`
+	Server serverFlags `embed:""`
 	Output outputFlags `embed:""`
 }
 
-func (cmd *backupCommand) Run(ctx context.Context, c *console) error {
+func (cmd *backupCommand) Run(ctx context.Context, c *console, line *kong.Context) error {
+	if remote, err := asksServer(line, &cmd.Source, cmd.Server.given()); err != nil {
+		return err
+	} else if remote {
+		return cmd.fromServer(ctx, c)
+	}
 	return cmd.Source.read(ctx, c, func(source ops.Source) error {
 		return cmd.save(c, func(out io.Writer) (ops.BackupReport, error) { return ops.Backup(ctx, source, out) })
 	})

@@ -33,12 +33,16 @@ type commands struct {
 	Impact   impactCommand   `cmd:"" group:"Evolve" help:"Say whom a new version would affect."`
 	Plan     planCommand     `cmd:"" group:"Evolve" help:"Say what applying a folder of schemas would do."`
 	Apply    applyCommand    `cmd:"" group:"Evolve" help:"Register a folder of schemas: all of it or none."`
+	Usage    usageCommand    `cmd:"" group:"Evolve" help:"Say who has been seen using a subject."`
+	Rollout  rolloutCommand  `cmd:"" group:"Evolve" help:"Show each version's share of a topic, and what its groups have yet to read."`
 	Rollback rollbackCommand `cmd:"" group:"Evolve" help:"Make an earlier version the latest again."`
 
 	Produce produceCommand `cmd:"" group:"Stream" help:"Send JSON Lines to a topic, encoded with its schema."`
 	Consume consumeCommand `cmd:"" group:"Stream" help:"Print a topic's records as JSON Lines."`
 	Watch   watchCommand   `cmd:"" group:"Stream" help:"Print the registry's changes as they happen."`
 
+	Status  statusCommand  `cmd:"" group:"Operate" help:"Show the replicas, the leader and any problem."`
+	History historyCommand `cmd:"" group:"Operate" help:"Show a subject's timeline, with the differences between versions."`
 	Audit   auditCommand   `cmd:"" group:"Operate" help:"List who changed what, or verify the audit trail."`
 	State   stateCommand   `cmd:"" group:"Operate" help:"Show the registry as it was at a time or an offset."`
 	Doctor  doctorCommand  `cmd:"" group:"Operate" help:"Look for faults in any registry's log."`

@@ -14,8 +14,10 @@ import (
 	"github.com/schemalog/schemalog/registry/front"
 	"github.com/schemalog/schemalog/registry/grpcapi"
 	"github.com/schemalog/schemalog/registry/httpapi"
+	"github.com/schemalog/schemalog/registry/metrics"
 	"github.com/schemalog/schemalog/registry/node"
 	"github.com/schemalog/schemalog/registry/node/replica"
+	"github.com/schemalog/schemalog/registry/web"
 	"github.com/schemalog/schemalog/storage"
 	"github.com/schemalog/schemalog/storage/boltlog"
 	"github.com/schemalog/schemalog/storage/election"
@@ -38,6 +40,9 @@ func (cmd *serveCommand) serve(ctx context.Context, endpoints []endpoint, access
 	if err != nil {
 		return err
 	}
+	build := currentVersion()
+	m := metrics.New(build.Version, build.Commit)
+	config.Hooks = m.Hooks()
 	rep, err := replica.New(config)
 	if err != nil {
 		return err
@@ -46,8 +51,13 @@ func (cmd *serveCommand) serve(ctx context.Context, endpoints []endpoint, access
 	access.front.Health = func() front.Health { return publicHealth(rep.Health()) }
 	server := front.New(access.front)
 
-	n := node.New(node.Config{Replica: rep, Policy: access.policy, Logger: log})
-	server.SetRoutes(cmd.routes(n, rep, log))
+	operations, stopTracking := cmd.trackUsage(ctx, config, rep, log)
+	defer stopTracking()
+	n := node.New(node.Config{Replica: rep, Policy: access.policy, Logger: log}.With(operations))
+	m.Watch(metrics.Sources{
+		Replica: rep, Engine: config.Engine, Sightings: operations.Sightings, Denials: n.Denials, Refusals: server.Refusals, Stale: access.staleFiles,
+	})
+	server.SetRoutes(measured(cmd.routes(n, rep, m, log), m))
 
 	cmd.announce(endpoints, log)
 	return runTogether(ctx, rep, log, func(ctx context.Context) error {
@@ -55,10 +65,11 @@ func (cmd *serveCommand) serve(ctx context.Context, endpoints []endpoint, access
 	})
 }
 
-func (cmd *serveCommand) routes(n *node.Node, rep *replica.Replica, log *slog.Logger) front.Routes {
+func (cmd *serveCommand) routes(n *node.Node, rep *replica.Replica, m *metrics.Metrics, log *slog.Logger) front.Routes {
 	build := currentVersion()
 	rest := httpapi.New(n)
 	rest.Version, rest.Commit, rest.Group = build.Version, build.Commit, cmd.Cluster.Group
+	rest.Observe, rest.Console = m.REST(), web.Path
 	rest.ClusterID = func() string {
 		if topic := cmd.topic.Load(); topic != nil {
 			return topic.ClusterID()
@@ -69,7 +80,7 @@ func (cmd *serveCommand) routes(n *node.Node, rep *replica.Replica, log *slog.Lo
 		Node: n, Ready: func() bool { return rep.Health().Ready }, Logger: log,
 		Version: rest.Version, Commit: rest.Commit, Group: rest.Group, ClusterID: rest.ClusterID,
 	})
-	return front.Routes{REST: rest.Serve, GRPC: api.GRPC(), Internal: rep.Handler(), Mounts: map[string]http.Handler{"api": api.JSON()}}
+	return front.Routes{REST: rest.Serve, GRPC: api.GRPC(), Internal: rep.Handler(), Mounts: map[string]http.Handler{"api": api.JSON(), "ui": web.New(n, log)}}
 }
 
 // runTogether stops in the order that fails no request: hand over the lead,

@@ -34,6 +34,9 @@ const (
 	Undecodable   Flaw = "undecodable"
 )
 
+// An Identifier says what wrote a record. An error ends the rollout.
+type Identifier func(context.Context, *kgo.Record) (key, value Writer, err error)
+
 // A RolloutQuery says what to look at. Since and Progress are optional.
 type RolloutQuery struct {
 	Client []kgo.Opt
@@ -42,7 +45,7 @@ type RolloutQuery struct {
 	Sample int64
 	// Since is where recent traffic begins. Without it, that is the latest Sample offsets.
 	Since    time.Time
-	Identify func(context.Context, *kgo.Record) (key, value Writer, err error)
+	Identify Identifier
 	Progress func(done, total int64)
 }
 
