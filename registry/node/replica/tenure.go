@@ -136,6 +136,7 @@ func (r *Replica) watch(l *links, t *tenure) {
 		if reached && suspicion >= evictAt && l.group.Silence() < cutOffAfter {
 			if l.group.Evict(t.life, t.leader) == nil {
 				r.logger.Warn("removed the leader from the group", "leader", t.leader.URL, "cause", err)
+				l.evictAbsent(t)
 			}
 			suspicion = 0
 		}
@@ -144,6 +145,24 @@ func (r *Replica) watch(l *links, t *tenure) {
 			interval /= 2
 		}
 		pause(t.life, interval, nil)
+	}
+}
+
+// evictAbsent removes followers that have died too: the election would wait out their sessions.
+func (l *links) evictAbsent(t *tenure) {
+	ctx, cancel := context.WithTimeout(t.life, probePatience)
+	defer cancel()
+	var asking sync.WaitGroup
+	defer asking.Wait()
+	view := l.group.View()
+	for _, m := range view.Members {
+		if m.Ours() && m.ID != view.Self && m.ID != t.leader.ID {
+			asking.Go(func() {
+				if _, err := l.peers.Status(ctx, m); errors.Is(err, forward.ErrNotThere) {
+					_ = l.group.Evict(ctx, m) // if that fails, its session ends
+				}
+			})
+		}
 	}
 }
 
