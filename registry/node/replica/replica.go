@@ -227,6 +227,14 @@ func (r *Replica) LogID() string {
 	return ""
 }
 
+// MaxBatchBytes bounds the records of one write. It is 0 until the log is open.
+func (r *Replica) MaxBatchBytes() int {
+	if l := r.links.Load(); l != nil {
+		return l.log.MaxBatchBytes()
+	}
+	return 0
+}
+
 // Handler answers other replicas under /internal/. It proves its callers itself.
 func (r *Replica) Handler() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
