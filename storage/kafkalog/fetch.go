@@ -102,17 +102,16 @@ func (f *fetcher) fetchUntilAnswered(ctx context.Context) ([]*kgo.Record, error)
 // checkAbsence returns [storage.ErrStale] if offsets are missing from what
 // was written while the reader was away for longer than tombstones last.
 func (f *fetcher) checkAbsence(ctx context.Context, away time.Duration, from int64, count int) error {
-	if from > 0 {
-		f.away = max(f.away, away)
-	}
-	if f.away > briefAbsence && f.next-from > int64(count) {
+	f.away = max(f.away, away)
+	if f.away > briefAbsence && from > 0 && f.next-from > int64(count) {
 		if retention := f.log.deleteRetention(ctx); f.away > retention {
 			return fmt.Errorf("%w: topic %s was not read for %v, and its delete.retention.ms is %v",
 				storage.ErrStale, f.log.config.Topic, f.away.Round(time.Second), retention)
 		}
 		f.away = 0
 	}
-	if f.next >= f.watermark {
+	// The answer that ends an absence may date from before it, so only a prompt one shows the end.
+	if f.next >= f.watermark && away <= briefAbsence {
 		f.away = 0
 	}
 	return nil

@@ -28,6 +28,9 @@ func (l *Log) Follow(ctx context.Context, from int64, deliver func([]storage.Rec
 	defer cancel()
 
 	l.delivered.Set(from)
+	if from == 0 {
+		l.health.startOver()
+	}
 	chunks := make(chan chunk)
 	var fetchErr error
 	running.Go(func() { l.renewRoutes(ctx) })
@@ -73,6 +76,13 @@ func (h *health) expectAnswerBy(due time.Time) {
 	if h.due.IsZero() || due.IsZero() {
 		h.due = due
 	}
+}
+
+// startOver counts absences from now: a reader that has read nothing has missed nothing.
+func (h *health) startOver() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.lastRead = time.Now().Round(0)
 }
 
 // fail records a fault, and reports whether it is the first of a run.

@@ -196,3 +196,16 @@ func TestLongAbsence(t *testing.T) {
 		})
 	}
 }
+
+// After a pause, the first answer that a reader gets may be the one that was on its way before.
+func TestOldAnswerDoesNotEndAnAbsence(t *testing.T) {
+	c := newCluster(t)
+	must(t, c.CreateTopic(topic, 1, map[string]string{"cleanup.policy": "compact", "delete.retention.ms": "1000"}))
+	for _, from := range []int64{0, 5} {
+		f := newFetcher(opened(t, c.config()), from)
+		f.next, f.watermark = 5, 5
+		must(t, f.checkAbsence(st.Context(t), time.Hour, from, int(5-from)))
+		f.next, f.watermark = 9, 9
+		st.ExpectError(t, f.checkAbsence(st.Context(t), 0, 5, 1), storage.ErrStale, "")
+	}
+}
