@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/schemalog/schemalog/registry/client"
@@ -47,6 +49,9 @@ func (o *consumeCommand) Run(ctx context.Context, c *console) error {
 	if err != nil {
 		return err
 	}
+	if o.topicIsMissing(ctx) {
+		c.notef("There is no topic %q yet; waiting for it.", o.Records.Topic)
+	}
 	undecoded, err := o.printAll(ctx, c, consumer, keys)
 	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 	defer cancel()
@@ -57,6 +62,18 @@ func (o *consumeCommand) Run(ctx context.Context, c *console) error {
 		return answerNo(fmt.Errorf("records that could not be decoded: %d", undecoded))
 	}
 	return err
+}
+
+// topicIsMissing keeps a mistyped name from looking like a quiet topic.
+func (o *consumeCommand) topicIsMissing(ctx context.Context) bool {
+	options, _ := o.Records.Kafka.options() // the consumer was made with them
+	admin, err := kadm.NewOptClient(options...)
+	if err != nil {
+		return false
+	}
+	defer admin.Close()
+	topics, err := admin.ListTopics(ctx, o.Records.Topic)
+	return err == nil && errors.Is(topics[o.Records.Topic].Err, kerr.UnknownTopicOrPartition)
 }
 
 func (o *consumeCommand) printAll(ctx context.Context, c *console, consumer *client.Consumer[json.RawMessage], keys *client.Deserializer[json.RawMessage]) (undecoded int, _ error) {

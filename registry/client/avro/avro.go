@@ -131,26 +131,36 @@ func whole(rest []byte, err error) error {
 }
 
 func plainJSON[T any](b binding) *client.Codec[T] {
-	codec := &client.Codec[T]{
-		Append: func(dst []byte, value *T) ([]byte, error) { return b.written.AppendEncodeJSON(dst, value) },
+	return &client.Codec[T]{
+		Append: jsonAppender[T](b),
 		Decoder: func(*client.Schema) (client.DecodeFunc[T], error) {
 			// The bound schema has the written names as aliases.
 			return func(payload []byte, _ []int, value *T) error { return b.bound.DecodeJSON(payload, value) }, nil
 		},
 	}
-	if b.bound != b.written {
-		// The binary encoding has no names, so it carries a value from one schema to the other.
-		codec.Append = func(dst []byte, value *T) ([]byte, error) {
-			data, err := b.bound.Encode(value)
-			if err != nil {
-				return nil, err
-			}
-			var generic any
-			if _, err := b.written.Decode(data, &generic, avro.TaggedUnions(), avro.AliasInput()); err != nil {
-				return nil, err
-			}
-			return b.written.AppendEncodeJSON(dst, generic)
+}
+
+// jsonAppender takes the quickest way to JSON that has the written names.
+func jsonAppender[T any](b binding) func([]byte, *T) ([]byte, error) {
+	if b.bound == b.written {
+		return func(dst []byte, value *T) ([]byte, error) { return b.written.AppendEncodeJSON(dst, value) }
+	}
+	if twin := b.tagged(reflect.TypeFor[T]()); twin != nil {
+		return func(dst []byte, value *T) ([]byte, error) {
+			// This is Value.Convert without comparing the two types each time.
+			return b.written.AppendEncodeJSON(dst, reflect.NewAt(twin, reflect.ValueOf(value).UnsafePointer()).Interface())
 		}
 	}
-	return codec
+	// The binary encoding has no names, so it carries a value from one schema to the other.
+	return func(dst []byte, value *T) ([]byte, error) {
+		data, err := b.bound.Encode(value)
+		if err != nil {
+			return nil, err
+		}
+		var generic any
+		if _, err := b.written.Decode(data, &generic, avro.TaggedUnions(), avro.AliasInput()); err != nil {
+			return nil, err
+		}
+		return b.written.AppendEncodeJSON(dst, generic)
+	}
 }

@@ -17,12 +17,12 @@ import (
 func bind(schema *avro.Schema, goType reflect.Type) (binding, error) {
 	root := schema.Root()
 	b := binder{records: map[string]*avro.SchemaNode{}, seen: map[use]bool{}, names: map[*avro.SchemaField]string{}}
-	result := binding{written: schema, bound: schema}
 	err := b.walk(root, "", goType)
+	result := binding{written: schema, bound: schema, goNames: map[string]string{}, flat: b.visits == 1}
 	for field, name := range b.names {
 		if name != field.Name {
+			result.goNames[name] = field.Name
 			field.Name, field.Aliases = name, append([]string{field.Name}, field.Aliases...)
-			result.goNames = append(result.goNames, name)
 		}
 	}
 	if err == nil && len(result.goNames) > 0 {
@@ -34,14 +34,16 @@ func bind(schema *avro.Schema, goType reflect.Type) (binding, error) {
 // A binding is a schema as written, and as bound to a Go type. They are one if the names agree.
 type binding struct {
 	written, bound *avro.Schema
-	// goNames are the names that only the bound schema has.
-	goNames []string
+	// goNames maps the names that only the bound schema has to those that they replace.
+	goNames map[string]string
+	// flat means that there is one record, in one place.
+	flat bool
 }
 
 // clashes reports whether a writer has a field that the bound schema would take for another.
 func (b binding) clashes(writer *avro.SchemaNode) bool {
 	for _, field := range writer.Fields {
-		if slices.Contains(b.goNames, field.Name) || b.clashes(&field.Type) {
+		if b.goNames[field.Name] != "" || b.clashes(&field.Type) {
 			return true
 		}
 	}
@@ -49,10 +51,33 @@ func (b binding) clashes(writer *avro.SchemaNode) bool {
 		slices.ContainsFunc(writer.Branches, func(branch avro.SchemaNode) bool { return b.clashes(&branch) })
 }
 
+// tagged returns a struct type that differs from a flat one only by tags that
+// give the written names, or nil if Go has no such type.
+func (b binding) tagged(goType reflect.Type) reflect.Type {
+	if !b.flat || goType.Kind() != reflect.Struct {
+		return nil
+	}
+	fields := slices.Collect(goType.Fields())
+	for i, field := range fields {
+		tag := field.Tag.Get("avro")
+		if field.Anonymous || !field.IsExported() || tag == ",inline" {
+			return nil
+		}
+		if name := b.goNames[field.Name]; name != "" && (tag == "" || tag[0] == ',') {
+			fields[i].Tag = reflect.StructTag("avro:" + strconv.Quote(name+tag))
+		}
+	}
+	if twin := reflect.StructOf(fields); reflect.PointerTo(goType).ConvertibleTo(reflect.PointerTo(twin)) {
+		return twin
+	}
+	return nil
+}
+
 type binder struct {
 	records map[string]*avro.SchemaNode
 	seen    map[use]bool
 	names   map[*avro.SchemaField]string
+	visits  int
 }
 
 // A use is a record held in one Go type.
@@ -122,7 +147,7 @@ func (b *binder) walkUnion(branches []avro.SchemaNode, namespace string, goType 
 }
 
 func (b *binder) walkRecord(record *avro.SchemaNode, goType reflect.Type) error {
-	if b.seen[use{record, goType}] {
+	if b.visits++; b.seen[use{record, goType}] {
 		return nil
 	}
 	b.seen[use{record, goType}] = true
