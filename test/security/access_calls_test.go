@@ -30,6 +30,7 @@ import (
 	_ "github.com/schemalog/schemalog/proto/schemalog/v1"
 	"github.com/schemalog/schemalog/registry/auth/authtest"
 	"github.com/schemalog/schemalog/registry/httpapi"
+	"github.com/schemalog/schemalog/registry/web"
 	"github.com/schemalog/schemalog/test/harness"
 )
 
@@ -88,29 +89,57 @@ func restCalls(t *testing.T, f fixture) (calls []call) {
 	return calls
 }
 
-// serviceCalls covers gRPC and the JSON routes of its methods.
-func serviceCalls(t *testing.T, f fixture) (calls []call) {
-	routes := jsonRoutes(t)
+// pageCalls covers the console, and the routes that are in no table.
+func pageCalls(t *testing.T) (calls []call) {
+	form := url.Values{"name": {subject}, "schema": {nextSchema}, "format": {"AVRO"}, "level": {"NONE"}, "to": {"1"}}.Encode()
+	for _, route := range web.Routes() {
+		name := route.Method + " " + route.Path
+		if pages[name] == 0 {
+			t.Errorf("page %s has no entry in pages", name)
+			continue
+		}
+		calls = append(calls, httpCall(t, name, pages[name], route.Method, route.Path+"?"+form, ""))
+	}
+	for _, path := range []string{"/metrics", "/api/v1/openapi.json"} {
+		calls = append(calls, httpCall(t, path, login, http.MethodGet, path, ""))
+	}
+	return calls
+}
+
+func serviceMethods() map[string]protoreflect.MethodDescriptor {
+	all := map[string]protoreflect.MethodDescriptor{}
 	protoregistry.GlobalFiles.RangeFilesByPackage("schemalog.v1", func(file protoreflect.FileDescriptor) bool {
 		for i := range file.Services().Len() {
 			for j := range file.Services().Get(i).Methods().Len() {
 				method := file.Services().Get(i).Methods().Get(j)
-				e, listed := methods[string(method.Name())]
-				if !listed {
-					t.Errorf("method %s has no entry in methods", method.FullName())
-					continue
+				if all[string(method.Name())] != nil {
+					panic("two services have a method " + method.Name())
 				}
-				request := f.fill(e.request)
-				calls = append(calls, call{"gRPC " + string(method.Name()), e.access, request, func(r *harness.Replica, user string) answer {
-					return invoke(t, r, user, method, request)
-				}})
-				for _, route := range routes[string(method.FullName())] {
-					calls = append(calls, jsonCall(t, route, e.access, request))
-				}
+				all[string(method.Name())] = method
 			}
 		}
 		return true
 	})
+	return all
+}
+
+// serviceCalls covers gRPC and the JSON routes of its methods.
+func serviceCalls(t *testing.T, f fixture) (calls []call) {
+	routes := jsonRoutes(t)
+	for name, method := range serviceMethods() {
+		e, listed := methods[name]
+		if !listed {
+			t.Errorf("method %s has no entry in methods", method.FullName())
+			continue
+		}
+		request := f.fill(e.request)
+		calls = append(calls, call{"gRPC " + name, e.access, request, func(r *harness.Replica, user string) answer {
+			return invoke(t, r, user, method, request)
+		}})
+		for _, route := range routes[string(method.FullName())] {
+			calls = append(calls, jsonCall(t, route, e.access, request))
+		}
+	}
 	return calls
 }
 

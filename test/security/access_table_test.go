@@ -3,7 +3,7 @@
 package security
 
 // access is what a route or method needs. Its request aims at the subject
-// orders-value, which the reader may read and the outsider may not.
+// orders-ledger, which the reader may read and the outsider may not.
 type access int
 
 const (
@@ -147,4 +147,29 @@ var methods = map[string]entry{
 	"ListAudit":   {change, `{}`},
 	"GetStatus":   {change, `{}`},
 	"Backup":      {change, `{}`},
+}
+
+// pages has every page and form of the console. All get the same parameters.
+var pages = map[string]access{
+	"GET /ui/":                   filtered,
+	"GET /ui/cluster":            change,
+	"GET /ui/subject":            read,
+	"GET /ui/subject/versions":   read,
+	"GET /ui/subject/diff":       read,
+	"GET /ui/subject/grid":       read,
+	"GET /ui/subject/references": read,
+	"GET /ui/subject/usage":      read,
+	"GET /ui/subject/timeline":   read,
+	"GET /ui/subject/settings":   read,
+	"GET /ui/try":                read,
+	"POST /ui/try":               read,
+	"GET /ui/level":              read,
+	"GET /ui/rollback":           read,
+	"GET /ui/release":            read,
+	"GET /ui/delete":             read,
+	"POST /ui/register":          change,
+	"POST /ui/level":             change,
+	"POST /ui/rollback":          change,
+	"POST /ui/release":           change,
+	"POST /ui/delete":            change,
 }

@@ -18,7 +18,7 @@ import (
 func TestMain(m *testing.M) { harness.Main(m) }
 
 const (
-	subject = "orders-value"
+	subject = "orders-ledger"
 	// hiddenField is in the subject's schema, and in no request but a lookup of it.
 	hiddenField = "hiddenField"
 	schema      = `{"type":"record","name":"Order","fields":[{"name":"` + hiddenField + `","type":"int","default":0}]}`
@@ -88,7 +88,7 @@ func (f fixture) leak(sent, text string) string {
 func TestEveryRouteAndMethodNeedsItsPermission(t *testing.T) {
 	t.Parallel()
 	f := startFixture(t)
-	calls := slices.Concat(restCalls(t, f), serviceCalls(t, f))
+	calls := slices.Concat(restCalls(t, f), serviceCalls(t, f), pageCalls(t))
 	before := f.changes(t)
 	for role, r := range map[string]*harness.Replica{"leader": f.leader, "follower": f.follower} {
 		for _, c := range calls {
@@ -122,7 +122,7 @@ func (f fixture) try(c call, r *harness.Replica) (fault string) {
 		sound = reader.denied() && outsider.denied()
 	}
 	if leaked := f.leak(c.sent, anonymous.text+outsider.text); leaked != "" {
-		return fmt.Sprintf("it gives away %q: %v", leaked, outsider)
+		return fmt.Sprintf("it gives away %q: %.1000v", leaked, fmt.Sprint(outsider))
 	}
 	if !sound || anonymous.status != http.StatusUnauthorized {
 		return fmt.Sprintf("\n\tanonymous: %.300v\n\treader: %.300v\n\toutsider: %.300v", fmt.Sprint(anonymous), fmt.Sprint(reader), fmt.Sprint(outsider))
@@ -181,6 +181,45 @@ func TestNothingIsReachedIndirectly(t *testing.T) {
 	}
 	if !strings.Contains(f.follower.Log(), "outsider") {
 		t.Error("no denial is logged")
+	}
+	f.expectNeighboursHidden(t, outsider)
+}
+
+// expectNeighboursHidden has the outsider work on its own subjects: billing-wrapper,
+// which refers to the subject, and billing-base, to which a hidden one refers.
+// Whatever the answers are, they must not show the hidden side.
+func (f fixture) expectNeighboursHidden(t *testing.T, outsider harness.REST) {
+	inlined := strconv.Quote(`{"type":"record","name":"Wrapper","fields":[{"name":"inner","type":` +
+		`{"type":"record","name":"Order","fields":[{"name":"x","type":"int"}]}}]}`)
+	breaking := strconv.Quote(`{"type":"record","name":"Base","fields":[{"name":"x","type":"int"}]}`)
+	expect := func(what, text string) {
+		if strings.Contains(text, hiddenField) || strings.Contains(text, subject+"-user") {
+			t.Errorf("%s: %s", what, text)
+		}
+	}
+	for path, body := range map[string]string{
+		"/subjects/billing-wrapper/versions":                            `{"schema":` + inlined + `}`,
+		"/compatibility/subjects/billing-wrapper/versions?verbose=true": `{"schema":` + inlined + `}`,
+		"/subjects/billing-wrapper/versions?format=resolved":            `{"metadata":{"properties":{"inherits":"the text"}}}`,
+	} {
+		expect(path, outsider.Do(t, "POST", path, body).Body)
+	}
+	wrapper := `{"subject":"billing-wrapper","schema":{"schema":` + inlined + `}}`
+	for _, c := range [][2]string{
+		{"Resolve", `{"subjects":["billing-wrapper"]}`},
+		{"Watch", `{"send_state":true}`},
+		{"DeclareReader", `{"subject":"billing-wrapper","schema":` + inlined + `}`},
+		{"Diff", `{"old":{"subject":"billing-wrapper","version":1},"new":{"text":{"schema":` + inlined + `}}}`},
+		{"Assess", wrapper},
+		{"Plan", `{"steps":[` + wrapper + `]}`},
+		{"Apply", `{"steps":[` + wrapper + `]}`},
+		{"Impact", `{"subject":"billing-base","schema":{"schema":` + breaking + `}}`},
+		{"ListDependents", `{"subject":"billing-base"}`},
+		{"GetHistory", `{"subject":"billing-wrapper"}`},
+		{"GetHistory", `{"subject":"billing-base"}`},
+		{"ListViolations", `{"level":"FULL_TRANSITIVE"}`},
+	} {
+		expect(c[0], invoke(t, f.follower, "outsider", serviceMethods()[c[0]], c[1]).text)
 	}
 }
 

@@ -45,19 +45,19 @@ func startSecuredKafka(t *testing.T, authority *authtest.Certificate) (topic *ha
 		},
 	})
 	topic = harness.NewTopic(t, broker.Addr)
-	rows := regexp.MustCompile("(?m)^\\| (Topic|Group) `[^`]+` \\| ([A-Za-z, ]+) \\|").FindAllStringSubmatch(securityPage(t), -1)
+	rows := regexp.MustCompile("(?m)^\\| (Topic|Group) `([^`]+)` \\| ([A-Za-z, ]+) \\|").FindAllStringSubmatch(securityPage(t), -1)
 	if len(rows) == 0 {
 		t.Fatal("docs/security.md has no table of ACLs")
 	}
 	for _, row := range rows {
 		acls := kadm.NewACLs().Allow("User:schemalog").AllowHosts("*").ResourcePatternType(kadm.ACLPatternLiteral)
 		if row[1] == "Topic" {
-			acls.Topics(topic.Name)
+			acls.Topics(strings.Replace(row[2], "_schemas", topic.Name, 1))
 		} else {
 			acls.Groups(topic.Name)
 		}
 		var operations []kadm.ACLOperation
-		for name := range strings.SplitSeq(row[2], ", ") {
+		for name := range strings.SplitSeq(row[3], ", ") {
 			operation, err := kmsg.ParseACLOperation(name)
 			harness.Must(t, err)
 			operations = append(operations, operation)
@@ -139,7 +139,9 @@ func TestSecuredCluster(t *testing.T) {
 		}
 	}
 	for _, r := range cluster.Replicas {
-		written += r.Log()
+		if written += r.Log(); strings.Contains(r.Log(), "AUTHORIZATION_FAILED") {
+			t.Errorf("%s needs more than the documented ACLs", r.Addr)
+		}
 	}
 	for _, secret := range []string{kafkaPassword, token, authtest.Password("olga"), authtest.Basic("olga", authtest.Password("olga"))[len("Basic "):]} {
 		if strings.Contains(written, secret) {
