@@ -105,6 +105,23 @@ func (v View) explainRefusal(refusal *Error, register *Register, refused map[str
 	return refusal
 }
 
+// LevelStep sets a subject's level and changes nothing else for it. The nearest
+// config applies whole, so a subject's first one takes over what it inherited.
+func (s *State) LevelStep(name string, level Patch[string]) *SetConfig {
+	subject := s.Resolve(name)
+	inherited, from, found := nearest(s.configs, subject)
+	if !found || from == subject {
+		return &SetConfig{Scope: subject, Patch: ConfigPatch{Level: level}}
+	}
+	return &SetConfig{Scope: subject, Patch: ConfigPatch{
+		Level: level, Policy: SetTo(string(inherited.Policy)), Group: SetTo(inherited.Group),
+		Normalize: Patch[bool]{true, inherited.Normalize}, ValidateFields: Patch[bool]{true, inherited.ValidateFields},
+		ValidateNewSchemas: Patch[bool]{true, inherited.ValidateNewSchemas}, ValidateRules: Patch[bool]{true, inherited.ValidateRules},
+		DefaultMetadata: Patch[record.Metadata]{true, inherited.DefaultMetadata}, OverrideMetadata: Patch[record.Metadata]{true, inherited.OverrideMetadata},
+		DefaultRuleSet: Patch[record.RuleSet]{true, inherited.DefaultRuleSet}, OverrideRuleSet: Patch[record.RuleSet]{true, inherited.OverrideRuleSet},
+	}}
+}
+
 // Remaining returns the steps that a dry run found to be new or refused, so
 // that applying them needs no permission on the subjects that stay as they are.
 // They are copies, and places has the index of each.

@@ -70,9 +70,8 @@ func (cmd *configCommand) change(ctx context.Context, r remote, before *pb.Expla
 	case cmd.DryRun || proto.Size(patch) == 0:
 		return before, nil
 	default:
-		// The nearest settings apply whole, so first ones without a level would drop the inherited level.
-		if patch.Compatibility == nil && !own && !before.GetDefaultLevel() {
-			patch.Compatibility = before.GetConfig().Compatibility
+		if !own {
+			patch = overInherited(before, patch)
 		}
 		_, err = r.UpdateConfig(ctx, &pb.UpdateConfigRequest{Subject: scope, Config: patch})
 	}
@@ -80,6 +79,16 @@ func (cmd *configCommand) change(ctx context.Context, r remote, before *pb.Expla
 		return nil, err
 	}
 	return r.ExplainConfig(ctx, &pb.ExplainConfigRequest{Subject: scope})
+}
+
+// overInherited keeps what a scope has inherited, since its own settings will apply whole.
+func overInherited(before *pb.ExplainConfigResponse, patch *pb.Config) *pb.Config {
+	whole := proto.CloneOf(before.GetConfig())
+	if whole.Alias = nil; before.GetDefaultLevel() {
+		whole.Compatibility = nil
+	}
+	proto.Merge(whole, patch)
+	return whole
 }
 
 func (cmd *configCommand) print(c *console, before, after *pb.ExplainConfigResponse, violations *pb.ListViolationsResponse) error {

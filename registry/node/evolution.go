@@ -69,6 +69,11 @@ func (s *Session) forecastable(ctx context.Context, steps []registry.BatchStep) 
 		return v, asked, err
 	}
 	command := asked.Resolved(v.State)
+	for i, step := range command.Batch.Steps {
+		if c := step.SetConfig; c != nil && c.Patch == (registry.ConfigPatch{Level: c.Patch.Level}) {
+			command.Batch.Steps[i].SetConfig = v.LevelStep(c.Scope, c.Patch.Level)
+		}
+	}
 	command.Floors = map[string][]compat.Level{}
 	needs := command.Needs(v.State)
 	for i, need := range needs {

@@ -65,7 +65,7 @@ func readManifest(path string) (manifest, error) {
 	r := manifestReader{path: path}
 	switch {
 	case err != nil && !errors.Is(err, io.EOF):
-		return manifest{}, fmt.Errorf("%s: %s", path, strings.TrimPrefix(err.Error(), "yaml: "))
+		return manifest{}, fmt.Errorf("%s: not valid YAML: %s (look for tabs, non-breaking spaces, and values that need quotes)", path, strings.TrimPrefix(err.Error(), "yaml: "))
 	case len(document.Content) == 0:
 		return manifest{}, nil
 	case len(second.Content) > 0 && !isAbsent(second.Content[0]):
