@@ -4,6 +4,7 @@ import (
 	"context"
 	"hash/fnv"
 	"hash/maphash"
+	"math/bits"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -81,23 +82,36 @@ type Use struct {
 
 // Saw notes a use. Only the first of its kind in half a minute takes a lock, and only the very first allocates.
 func (t *Tracker) Saw(caller Caller, use Use) {
-	who := maphash.Comparable(t.seed, caller)
+	who := t.hash(t.hash(t.hash(0, caller.Principal), caller.Address), caller.Client)
 	if bucketOf(t.muted[:], who).has(who) {
 		return
 	}
-	f := fact{Subject: use.Subject, ID: use.ID, Version: use.Version, Kind: use.Kind}
 	if !use.Named {
-		f.Subject, f.Version = scopeOf(use.Subject), 0
+		use.Subject, use.Version = scopeOf(use.Subject), 0
 	}
-	what := who ^ maphash.Comparable(t.seed, f)
+	what := mix(t.hash(t.hash(who, use.Subject), string(use.Kind)) ^ uint64(uint32(use.ID))<<32 ^ uint64(uint32(use.Version)))
 	if noted := bucketOf(t.noted[:], what); !noted.has(what) {
 		t.mu.Lock()
-		defer t.mu.Unlock()
-		if t.note(caller, f, nil) {
+		if t.note(caller, fact{Subject: use.Subject, ID: use.ID, Version: use.Version, Kind: use.Kind}, nil) {
 			bucketOf(t.muted[:], who).add(who)
 		}
 		noted.add(what)
+		t.mu.Unlock()
 	}
+}
+
+// hash adds a text to a hash. It is quicker than hashing a whole struct.
+func (t *Tracker) hash(before uint64, text string) uint64 {
+	if text == "" {
+		return before + 1
+	}
+	return mix(before) ^ maphash.String(t.seed, text)
+}
+
+// mix lets each bit of a number bear on all the others.
+func mix(n uint64) uint64 {
+	high, low := bits.Mul64(n, 0x9e3779b97f4a7c15)
+	return high ^ low
 }
 
 // scopeOf is the start of a subject's name that gives its context. It is empty for the default one.

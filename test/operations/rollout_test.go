@@ -37,7 +37,9 @@ func TestRolloutSeesAMixInBothFramingsAndMovesNoOffset(t *testing.T) {
 	replica.Register(t, "another-holder", userV2)
 	v1, key := replica.Register(t, subject, userV1), replica.Register(t, topic.Name+"-key", `"string"`)
 	replica.Register(t, subject, userV2)
-	guid, err := hex.DecodeString("01" + strings.ReplaceAll(harness.Decode[struct{ GUID string }](t, replica.Get(t, "/subjects/"+subject+"/versions/2")).GUID, "-", ""))
+	guid, err := hex.DecodeString("01" + strings.ReplaceAll(harness.Decode[struct {
+		GUID string `json:"guid"`
+	}](t, replica.Get(t, "/subjects/"+subject+"/versions/2")).GUID, "-", ""))
 	harness.Must(t, err)
 
 	producer, err := kgo.NewClient(kgo.SeedBrokers(topic.Brokers), kgo.DefaultProduceTopic(topic.Name),
