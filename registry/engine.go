@@ -27,6 +27,7 @@ const (
 const (
 	parsedCacheBytes  = 48 << 20
 	summaryCacheBytes = 24 << 20
+	fieldCacheBytes   = 24 << 20
 )
 
 // Settings are the server's defaults. They are not in the log, so every
@@ -52,6 +53,8 @@ type Engine struct {
 	settings  Settings
 	parsed    *cache[parsed]
 	summaries *cache[summary]
+	// fieldNames serves searches; it has the names in a text, between NUL bytes.
+	fieldNames *cache[string]
 	// copying serializes copies of a state, since copying a tree writes to it.
 	copying sync.Mutex
 }
@@ -62,9 +65,10 @@ func NewEngine(settings Settings) *Engine {
 		settings.Level = compat.Backward
 	}
 	return &Engine{
-		settings:  settings,
-		parsed:    newCache[parsed](parsedCacheBytes),
-		summaries: newCache[summary](summaryCacheBytes),
+		settings:   settings,
+		parsed:     newCache[parsed](parsedCacheBytes),
+		summaries:  newCache[summary](summaryCacheBytes),
+		fieldNames: newCache[string](fieldCacheBytes),
 	}
 }
 
@@ -73,5 +77,5 @@ func (e *Engine) Settings() Settings { return e.settings }
 
 // CacheBytes estimates the memory in each cache, by its name.
 func (e *Engine) CacheBytes() map[string]int {
-	return map[string]int{"parsed": e.parsed.bytes(), "texts": e.summaries.bytes()}
+	return map[string]int{"parsed": e.parsed.bytes(), "texts": e.summaries.bytes(), "fields": e.fieldNames.bytes()}
 }

@@ -204,9 +204,36 @@ func (v View) shown(findings []compat.Finding, about ...*Version) []compat.Findi
 	}
 	return []compat.Finding{{
 		Kind: "DETAILS_WITHHELD", Direction: findings[0].Direction, Version: findings[0].Version,
-		Message: "the reason may lie in a referenced subject that you may not read",
+		Message: reasonWithheld,
 	}}
 }
+
+// Shown is for findings against a subject's stored versions, each of which names its version.
+func (v View) Shown(subject string, findings []compat.Finding) []compat.Finding {
+	if v.Visible == nil {
+		return findings
+	}
+	var about []*Version
+	for _, finding := range findings {
+		about = append(about, v.Version(subject, finding.Version, true))
+	}
+	return v.shown(findings, slices.Compact(about)...)
+}
+
+// ShownRefusal withholds the reasons for an incompatibility, if a version of
+// a subject being written draws on one that the caller may not read.
+func (v View) ShownRefusal(refusal *Error, needs []Need) *Error {
+	hidden := func(need Need) bool {
+		return need.Access == AccessWrite && slices.ContainsFunc(v.Versions(need.Scope), func(version *Version) bool { return !v.seesAllOf(version) })
+	}
+	if refusal == nil || refusal.Code != CodeIncompatible || v.Visible == nil || !slices.ContainsFunc(needs, hidden) {
+		return refusal
+	}
+	return &Error{Code: refusal.Code, Message: "The schema is incompatible, and " + reasonWithheld + ".",
+		Findings: []compat.Finding{{Kind: "DETAILS_WITHHELD", Message: reasonWithheld}}}
+}
+
+const reasonWithheld = "the reason may lie in a referenced subject that you may not read"
 
 // A budget bounds the text that one question parses and compares, in bytes,
 // so that its answer is the same on every replica.

@@ -153,17 +153,32 @@ func (s *State) LiveVersions(name string) []*Version {
 
 // Version finds a version, or returns nil. [Latest] is always a live one.
 func (s *State) Version(name string, number int32, includeDeleted bool) *Version {
-	versions := s.Versions(name)
-	if number == Latest {
-		for _, v := range slices.Backward(versions) {
-			if !v.Deleted {
-				return v
-			}
-		}
+	sub, ok := s.subjects.Get(name)
+	if !ok {
 		return nil
 	}
-	if i, ok := findVersion(versions, number); ok && (includeDeleted || !versions[i].Deleted) {
-		return versions[i]
+	if number == Latest {
+		return sub.latest()
+	}
+	if i, ok := findVersion(sub.versions, number); ok && (includeDeleted || !sub.versions[i].Deleted) {
+		return sub.versions[i]
+	}
+	return nil
+}
+
+func (sub *subject) latest() *Version {
+	return sub.newest(func(v *Version) bool { return !v.Deleted })
+}
+
+func (sub *subject) withID(id int32) *Version {
+	return sub.newest(func(v *Version) bool { return v.ID == id })
+}
+
+func (sub *subject) newest(matches func(*Version) bool) *Version {
+	for _, v := range slices.Backward(sub.versions) {
+		if matches(v) {
+			return v
+		}
 	}
 	return nil
 }

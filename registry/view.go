@@ -75,10 +75,8 @@ func describeHint(context, name string) string {
 }
 
 func (s *State) heldBy(subject string, id int32) *Version {
-	for _, version := range slices.Backward(s.Versions(subject)) {
-		if version.ID == id {
-			return version
-		}
+	if sub, ok := s.subjects.Get(subject); ok {
+		return sub.withID(id)
 	}
 	return nil
 }
@@ -213,7 +211,8 @@ func (v View) Check(c Check) ([]compat.Finding, error) {
 	if err != nil {
 		return nil, err
 	}
-	return w.verdict(v.State, candidate, &config, c.Floors, earlier, c.Examples)
+	findings, err := w.verdict(v.State, candidate, &config, c.Floors, earlier, c.Examples)
+	return v.Shown(c.Subject, findings), err
 }
 
 // ReferencedBy lists the IDs of the schemas that refer to a version, by context and then ID.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/csv"
-	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
@@ -33,73 +32,9 @@ func startAuditText(c *console) func(*ops.Event) error {
 			who = "(unattributed)"
 		}
 		eachChange(e, func(change record.Change) {
-			c.printf(columns, when, e.Offset, safe(who), safe(cmp.Or(e.Address, "-")), safe(e.Action), safe(cmp.Or(e.Problem, changeText(change))))
+			c.printf(columns, when, e.Offset, safe(who), safe(cmp.Or(e.Address, "-")), safe(e.Action), safe(cmp.Or(e.Problem, ops.ChangeText(change))))
 		})
 		return nil
-	}
-}
-
-func changeText(change record.Change) string {
-	what := cmp.Or(change.Subject, "top-level")
-	switch change.Target {
-	case "":
-		return "nothing"
-	case record.TargetSubject:
-		if len(change.Versions) == 0 {
-			return what
-		}
-		return what + " versions " + versionsText(change) + ": live -> soft-deleted"
-	case record.TargetVersion:
-		what += " version " + versionsText(change)
-	default:
-		what += " " + string(change.Target)
-	}
-	if change.Before == nil && change.After == nil {
-		return what
-	}
-	return what + ": " + cmp.Or(sideText(change.Target, change.Before), "none") + " -> " + cmp.Or(sideText(change.Target, change.After), "none")
-}
-
-func versionsText(change record.Change) string {
-	if change.Version != 0 {
-		return strconv.Itoa(int(change.Version))
-	}
-	numbers := make([]string, len(change.Versions))
-	for i, number := range change.Versions {
-		numbers[i] = strconv.Itoa(int(number))
-	}
-	return strings.Join(numbers, " ")
-}
-
-// sideText puts one side of a change in a few words. It is empty for what does not exist.
-func sideText(target record.Target, side *record.Side) string {
-	switch {
-	case side == nil:
-		return ""
-	case target == record.TargetVersion && side.Deleted:
-		return "ID " + strconv.Itoa(int(side.ID)) + " (soft-deleted)"
-	case target == record.TargetVersion:
-		return "ID " + strconv.Itoa(int(side.ID))
-	case side.Config != nil && side.Config.Level != "" && *side.Config == record.Config{Level: side.Config.Level}:
-		return string(side.Config.Level)
-	case side.Config != nil:
-		text, _ := json.Marshal(side.Config) // it was read from JSON
-		return string(text)
-	case side.Association != nil:
-		a := side.Association
-		text := fmt.Sprintf("%s %s of %s %s/%s", a.Lifecycle, a.AssociationType, a.Type, a.Namespace, a.Name)
-		if a.Frozen {
-			text += " (frozen)"
-		}
-		return text
-	case target == record.TargetHold:
-		ids := make([]string, len(side.Holds))
-		for i, hold := range side.Holds {
-			ids[i] = strconv.Itoa(int(hold.ID))
-		}
-		return "held: ID " + strings.Join(ids, ", ")
-	default:
-		return cmp.Or(string(side.Mode), "listed")
 	}
 }
 
@@ -120,7 +55,7 @@ func startAuditCSV(c *console) func(*ops.Event) error {
 		}
 		eachChange(e, func(change record.Change) {
 			write(when, strconv.FormatInt(e.Offset, 10), seq, strconv.FormatBool(!e.Unattributed), e.Principal, e.Address, e.Client, e.Action,
-				string(change.Target), change.Subject, versionsText(change), sideText(change.Target, change.Before), sideText(change.Target, change.After), e.Problem)
+				string(change.Target), change.Subject, ops.VersionsText(change), ops.SideText(change.Target, change.Before), ops.SideText(change.Target, change.After), e.Problem)
 		})
 		return out.Error()
 	}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,7 +11,6 @@ import (
 	pb "github.com/schemalog/schemalog/proto/schemalog/v1"
 	"github.com/schemalog/schemalog/registry"
 	"github.com/schemalog/schemalog/registry/plan"
-	"github.com/schemalog/schemalog/storage/record"
 )
 
 // schemaFileFlags say how to read one schema file.
@@ -29,15 +27,11 @@ func (f *schemaFileFlags) read(c *console, path string) (single plan.Single, err
 		return single, fmt.Errorf("--type is avro, protobuf or json, not %q", f.Type)
 	}
 	for _, text := range f.Reference {
-		name, target, found := strings.Cut(text, "=")
-		if !found || name == "" {
-			return single, fmt.Errorf("write --reference as NAME=SUBJECT or NAME=SUBJECT@VERSION, not %q", text)
-		}
-		subject, version, err := plan.ParseVersioned(target)
+		ref, err := plan.ParseReference(text)
 		if err != nil {
-			return single, fmt.Errorf("--reference %s: %w", name, err)
+			return single, fmt.Errorf("--reference: %w", err)
 		}
-		single.Given = append(single.Given, record.Reference{Name: name, Subject: subject, Version: cmp.Or(version, registry.Latest)})
+		single.Given = append(single.Given, ref)
 	}
 	if single.Root = f.Root; path == "-" {
 		single.File, err = plan.Read("standard input", c.in, format)

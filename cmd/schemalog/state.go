@@ -64,7 +64,7 @@ func (cmd *stateCommand) print(c *console, past *ops.Past) {
 		versions = append(versions, []string{v.Subject, strconv.Itoa(int(v.Version)), strconv.Itoa(int(v.ID)), v.GUID.String(), status + auditMark(v.FromAudit)})
 	}
 	for _, s := range past.Settings {
-		settings = append(settings, []string{cmp.Or(s.Subject, "(top level)"), string(s.Target), sideText(s.Target, s.Value) + auditMark(s.FromAudit)})
+		settings = append(settings, []string{cmp.Or(s.Subject, "(top level)"), string(s.Target), ops.SideText(s.Target, s.Value) + auditMark(s.FromAudit)})
 	}
 	if len(versions) > 0 {
 		c.printf("\n")

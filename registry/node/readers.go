@@ -62,7 +62,7 @@ func (s *Session) DeclareReader(ctx context.Context, reader Reader, references [
 		}
 		options := v.Options(&config)
 		options.SkipExamples = i < len(versions)-1
-		verdicts[i] = Readability{version.Number, version.ID, unreadable(v.State, parsed, version, options)}
+		verdicts[i] = Readability{version.Number, version.ID, v.Shown(reader.Subject, unreadable(v.State, parsed, version, options))}
 	}
 	if declared := s.node.config.Declared; declared != nil {
 		declared(s.caller, reader)

@@ -38,13 +38,66 @@ func (s *Session) Write(ctx context.Context, command registry.Command) (registry
 }
 
 func (s *Session) writeOnce(ctx context.Context, v registry.View, asked registry.Command) (registry.Reply, error) {
+	command, err := s.authorized(v, asked)
+	if err != nil {
+		return registry.Reply{}, err
+	}
+	reply, err := s.node.config.Replica.Write(ctx, command, s.caller)
+	if v.Visible == nil {
+		return reply, err
+	}
+	// The leader may have checked against a version that the first view lacked.
+	if current, err := s.View(); err == nil {
+		v = current
+	}
+	return shownTo(v, &command, reply, err)
+}
+
+// shownTo withholds from an answer the findings that could quote what a view hides.
+func shownTo(v registry.View, command *registry.Command, reply registry.Reply, err error) (registry.Reply, error) {
+	if err != nil {
+		return reply, v.ShownRefusal(registry.AsError(err), command.Allowed)
+	}
+	for i := range reply.Steps {
+		reply.Steps[i].Error = v.ShownRefusal(reply.Steps[i].Error, command.Allowed)
+	}
+	for i := range reply.Resources {
+		if result := &reply.Resources[i]; result.Error != nil {
+			// These go out as they are, and Confluent's have no findings.
+			shown := v.ShownRefusal(result.Error, command.Allowed)
+			result.Error = &registry.Error{Code: shown.Code, Message: shown.Message}
+		}
+	}
+	return reply, nil
+}
+
+// Preview gives the answer that [Session.Write] would, and writes nothing.
+func (s *Session) Preview(ctx context.Context, asked registry.Command) (registry.Reply, error) {
+	v, err := s.FreshView(ctx)
+	if err != nil {
+		return registry.Reply{}, err
+	}
+	command, err := s.authorized(v, asked)
+	if err != nil {
+		return registry.Reply{}, err
+	}
+	decision, err := v.Engine().Propose(command).Decide(v.State)
+	reply, err := shownTo(v, &command, decision.Reply, err)
+	if err != nil {
+		return registry.Reply{}, s.nameReferrers(err)
+	}
+	return reply, nil
+}
+
+// authorized resolves a command, checks the caller's permissions, and adds what the policy demands.
+func (s *Session) authorized(v registry.View, asked registry.Command) (registry.Command, error) {
 	command := asked.Resolved(v.State)
 	command.Floors, command.Allowed = nil, nil
 	if s.node.config.Policy != nil {
 		// Never nil, which would leave the leader free to touch anything.
 		command.Allowed = append([]registry.Need{}, command.Needs(v.State)...)
 		if err := s.Authorize(command.Allowed, asked.Names()...); err != nil {
-			return registry.Reply{}, err
+			return command, err
 		}
 		command.Floors = map[string][]compat.Level{}
 		for _, need := range command.Allowed {
@@ -53,7 +106,7 @@ func (s *Session) writeOnce(ctx context.Context, v registry.View, asked registry
 			}
 		}
 	}
-	return s.node.config.Replica.Write(ctx, command, s.caller)
+	return command, nil
 }
 
 // nameReferrers adds to a refusal the referrers that the caller may see, and drops the rest.
