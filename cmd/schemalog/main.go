@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -81,6 +82,7 @@ func main() {
 }
 
 func run(ctx context.Context, args []string, c *console) int {
+	dropEmptyVariables()
 	var answered bool // by --help or --version
 	parser := kong.Must(new(commands),
 		kong.Name("schemalog"), kong.Description(description), kong.DefaultEnvars("SCHEMALOG"),
@@ -111,6 +113,15 @@ func run(ctx context.Context, args []string, c *console) int {
 		return exitNo
 	}
 	return exitFailed
+}
+
+// dropEmptyVariables makes an empty variable, as templates leave them, mean the flag's default.
+func dropEmptyVariables() {
+	for _, variable := range os.Environ() {
+		if name, value, _ := strings.Cut(variable, "="); value == "" && strings.HasPrefix(name, "SCHEMALOG_") {
+			_ = os.Unsetenv(name)
+		}
+	}
 }
 
 // withHelpSpelledOut reads "help serve", and no arguments at all, as --help.

@@ -26,6 +26,7 @@ func execute(t *testing.T, stdin string, args ...string) outcome {
 }
 
 func TestExitStatuses(t *testing.T) {
+	t.Setenv("SCHEMALOG_READ_TIMEOUT", "")
 	for line, want := range map[string]outcome{
 		"--help":                   {0, "Usage: schemalog <command>", ""},
 		"help serve":               {0, "SCHEMALOG_KAFKA_PASSWORD_FILE", ""},
@@ -39,6 +40,7 @@ func TestExitStatuses(t *testing.T) {
 		"serve --rate-limit=-1":    {2, "", "must be positive"},
 		"serve --oidc-audience a":  {2, "", "--oidc-issuer"},
 		"serve --topic t":          {2, "", "needs --brokers"},
+		"serve --policy-file=":     {2, "", "--policy-file is empty"},
 		"serve --tls-key k":        {2, "", "--tls-cert"},
 		"serve --users-file /none": {2, "", "users file"},
 

@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -66,6 +68,12 @@ func (f processFlags) logger(c *console) *slog.Logger {
 }
 
 func (cmd *serveCommand) Run(ctx context.Context, parsed *kong.Context, c *console) error {
+	for _, step := range parsed.Path {
+		// A shell variable that was never set must not turn the policy off.
+		if flag := step.Flag; flag != nil && strings.HasSuffix(flag.Name, "-file") && flag.Target.IsZero() {
+			return fmt.Errorf("--%s is empty; name a file, or leave the flag out", flag.Name)
+		}
+	}
 	ignored, err := cmd.applyConfluentSettings(parsed)
 	if err != nil {
 		return err

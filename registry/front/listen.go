@@ -5,9 +5,10 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
-	"log/slog"
+	"log"
 	"net"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"time"
 )
@@ -109,6 +110,16 @@ func (s *Server) httpServer() *http.Server {
 		WriteTimeout: limits.AnswerTime, IdleTimeout: limits.IdleTime,
 		// Pings find the peers of streams that vanished without a word.
 		HTTP2:    &http.HTTP2Config{SendPingTimeout: time.Minute, WriteByteTimeout: limits.ReadTime},
-		ErrorLog: slog.NewLogLogger(s.config.Log.Handler(), slog.LevelWarn),
+		ErrorLog: log.New(connectionLog{s}, "", 0),
 	}
+}
+
+// connectionLog takes net/http's complaints, which any peer can cause, under the limit on logging.
+type connectionLog struct{ server *Server }
+
+func (l connectionLog) Write(line []byte) (int, error) {
+	if l.server.logLimit.Allow() {
+		l.server.config.Log.Warn("a connection failed", "detail", strings.TrimSpace(string(line)))
+	}
+	return len(line), nil
 }
