@@ -87,7 +87,7 @@ func (s *Session) tryReaders(ctx context.Context, v registry.View, report *usage
 		if same >= 0 {
 			r.Checked, r.Findings = report.Readers[same].Checked, report.Readers[same].Findings
 		} else if parsed, err := (Reader{Type: r.Type, Source: r.Source}).parse(); err == nil && ctx.Err() == nil {
-			r.Findings, err = compat.Check(compat.Backward, parsed, proposed, 0, v.Options(&config))
+			r.Findings, err = compat.Check(compat.Forward, proposed, parsed, 0, v.Options(&config))
 			r.Checked = err == nil
 		}
 	}

@@ -22,7 +22,14 @@ func (t *Tracker) Report(subject string, versions []*registry.Version) Report {
 	slices.SortFunc(uses, func(a, b Sighting) int {
 		return cmp.Or(cmp.Compare(b.Version, a.Version), b.LastSeen.Compare(a.LastSeen), strings.Compare(a.Caller.String(), b.Caller.String()))
 	})
-	consuming := func(s Sighting) bool { return s.Kinds[0] == FetchedByID }
+	reads := map[Caller]bool{}
+	for _, r := range readers {
+		reads[r.Caller] = true
+	}
+	// A declared reader also asks for versions by subject.
+	consuming := func(s Sighting) bool {
+		return s.Kinds[0] == FetchedByID || s.Kinds[0] == FetchedVersion && reads[s.Caller]
+	}
 	producers := merge(slices.DeleteFunc(slices.Clone(uses), consuming))
 	consumers := merge(slices.DeleteFunc(uses, func(s Sighting) bool { return !consuming(s) }))
 	markSuperseded(readers)

@@ -47,7 +47,9 @@ func listed(sightings []Sighting) string {
 	return strings.Join(lines, "; ")
 }
 
-func byID(id int) Use { return Use{Kind: FetchedByID, Subject: "some-holder", Version: 1, ID: int32(id)} }
+func byID(id int) Use {
+	return Use{Kind: FetchedByID, Subject: "some-holder", Version: 1, ID: int32(id)}
+}
 
 func TestAReportHasEachUseOfTheSubjectAndNoOther(t *testing.T) {
 	tracker, pass := frozen()
@@ -164,6 +166,16 @@ func TestEverySchemaOfAReaderIsKept(t *testing.T) {
 	}
 	if !slices.Equal(got, []string{"false", `"long"true`, `"int"true`}) {
 		t.Error(got)
+	}
+}
+
+func TestADeclaredReaderThatAsksBySubjectIsAConsumer(t *testing.T) {
+	tracker := NewTracker()
+	tracker.Saw(alice, Use{FetchedVersion, "orders", 1, 1, true})
+	tracker.Saw(bob, Use{FetchedVersion, "orders", 1, 1, true})
+	tracker.Declared(alice, "orders", Declaration{Application: "billing"})
+	if r := reportOn(tracker, "orders", 1); listed(r.Consumers) != "alice v1 [fetched-version] false" || len(r.Producers) != 1 {
+		t.Errorf("%+v", r)
 	}
 }
 

@@ -90,7 +90,7 @@ type Reader struct {
 type Report struct {
 	Subject string
 	// Producers registered a version or asked for it by subject, and Consumers fetched
-	// it by ID. Both are guesses, and list the newest version first.
+	// it by ID or are declared readers. Both are guesses, and list the newest version first.
 	Producers, Consumers []Sighting
 	Readers              []Reader
 	// Omitted counts the sightings and readers left out of a long report.
