@@ -51,6 +51,8 @@ func dialReplica(address string, s settings) (*grpc.ClientConn, error) {
 		grpc.WithTransportCredentials(transport),
 		grpc.WithUserAgent("schemalog-go (" + url.PathEscape(s.application) + ")"),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)),
+		// A preload should not wait for the windows to grow from 64 KiB.
+		grpc.WithStaticStreamWindowSize(4 << 20), grpc.WithStaticConnWindowSize(8 << 20), grpc.WithReadBufferSize(256 << 10),
 		// A replica that hangs must not hold up a connection or a watch for long.
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 10 * time.Second, Timeout: 5 * time.Second}),
 		grpc.WithConnectParams(grpc.ConnectParams{

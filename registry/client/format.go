@@ -51,5 +51,6 @@ type Codec[T any] struct {
 }
 
 // A DecodeFunc reads a bare payload into a zero value, which must not share
-// its memory. Message is the index path of a Protobuf message, nil for the first.
+// its memory. Message is the index path of a Protobuf message, nil for the
+// first, and must not be changed.
 type DecodeFunc[T any] func(payload []byte, message []int, value *T) error

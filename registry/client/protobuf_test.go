@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/dynamicpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	pb "github.com/schemalog/schemalog/proto/schemalog/v1"
@@ -38,6 +39,13 @@ func TestGeneratedMessages(t *testing.T) {
 	wantError(t, errorOf(writer.Encode(nil)), client.ErrInvalid, "tombstone")
 	wantError(t, errorOf(writer.Encode(&pb.Event{Subject: "\xff"})), client.ErrInvalid)
 	wantError(t, errorOf(reader.Decode(ctx, data[:5])), client.ErrInvalid, "indexes")
+
+	dynamic := protobuf.Of(dynamicpb.NewMessage(event.ProtoReflect().Descriptor()))
+	if got := must(must(client.NewDeserializer(ctx, f.Client, "events", dynamic))(t).Decode(ctx, data))(t); !proto.Equal(got, event) {
+		t.Errorf("got %v as a dynamic message", got)
+	}
+	stranger := dynamicpb.NewMessage(new(pb.Config).ProtoReflect().Descriptor())
+	wantError(t, errorOf(must(client.NewSerializer(ctx, f.Client, "events", dynamic))(t).Encode(stranger)), client.ErrInvalid, "Config")
 
 	other := must(client.NewDeserializer(ctx, f.Client, "events", protobuf.Binary[*pb.WatchRequest]()))(t)
 	wantError(t, errorOf(other.Decode(ctx, data)), client.ErrIncompatible, "schemalog.v1.Event")

@@ -92,6 +92,14 @@ func appendMessagePath(dst []byte, path []int) []byte {
 
 var errMessagePath = errors.New("the Protobuf message indexes after the schema ID are missing or damaged")
 
+// topLevel spares most records the allocation of their path.
+var topLevel = func() (indexes [256]int) {
+	for i := range indexes {
+		indexes[i] = i
+	}
+	return indexes
+}()
+
 // cutMessagePath undoes appendMessagePath. The first message's path is nil.
 func cutMessagePath(data []byte) (path []int, rest []byte, err error) {
 	if len(data) > 0 && data[0] == 0 {
@@ -106,7 +114,11 @@ func cutMessagePath(data []byte) (path []int, rest []byte, err error) {
 		if n <= 0 || index < 0 || index > math.MaxInt32 {
 			return nil, nil, errMessagePath
 		}
-		path, data = append(path, int(index)), data[n:]
+		if data = data[n:]; path == nil && index < int64(len(topLevel)) {
+			path = topLevel[index : index+1 : index+1]
+		} else {
+			path = append(path, int(index))
+		}
 	}
 	return path, data, nil
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 	"google.golang.org/protobuf/reflect/protodesc"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/descriptorpb"
+	"google.golang.org/protobuf/types/dynamicpb"
 
 	"github.com/schemalog/schemalog/compat/protobuf"
 	pb "github.com/schemalog/schemalog/proto/schemalog/v1"
@@ -32,12 +34,16 @@ func Binary[T proto.Message]() client.Format[T] {
 
 // Of is [Binary] for a message whose type is known only at run time, such as a dynamicpb.Message.
 func Of[T proto.Message](prototype T) client.Format[T] {
-	if proto.Message(prototype) == nil {
+	dynamic, isDynamic := proto.Message(prototype).(*dynamicpb.Message)
+	if proto.Message(prototype) == nil || isDynamic && dynamic == nil {
 		return client.Format[T]{Type: client.Protobuf, Text: "unknown", Compile: func(*client.Schema) (*client.Codec[T], error) {
-			return nil, errors.New("the type must be a generated message, such as *userpb.User, not an interface")
+			return nil, errors.New("the type must be a generated message, such as *userpb.User; for an interface or a dynamic message, use Of")
 		}}
 	}
-	b := binding[T]{prototype.ProtoReflect().Type()}
+	b := binding[T]{message: prototype.ProtoReflect().Type()}
+	if goType := reflect.TypeFor[T](); goType.Kind() == reflect.Pointer && !isDynamic {
+		b.generated = goType.Elem()
+	}
 	file := describe(b.message.Descriptor().ParentFile(), map[string]client.Import{})
 	return client.Format[T]{Type: client.Protobuf, Text: file.Text, Imports: file.Imports, Compile: b.compile}
 }
@@ -80,7 +86,18 @@ func dropDefaultJSONNames(fields []*descriptorpb.FieldDescriptorProto, messages 
 	}
 }
 
-type binding[T proto.Message] struct{ message protoreflect.MessageType }
+type binding[T proto.Message] struct {
+	message protoreflect.MessageType
+	// generated is the struct that T points to, if T can only be this message.
+	generated reflect.Type
+}
+
+func (b binding[T]) new() T {
+	if b.generated != nil {
+		return reflect.New(b.generated).Interface().(T) // spares the allocation of a reflective view
+	}
+	return b.message.New().Interface().(T)
+}
 
 func (b binding[T]) name() string { return string(b.message.Descriptor().FullName()) }
 
@@ -105,19 +122,16 @@ func outline(schema *client.Schema) (*protofile.File, error) {
 }
 
 func (b binding[T]) append(dst []byte, value *T) ([]byte, error) {
-	if proto.Message(*value) == nil {
-		return nil, errNil
+	var none T
+	message := proto.Message(*value)
+	if message == proto.Message(none) {
+		return nil, errors.New("the message is nil; for a record without a value, send a tombstone")
 	}
-	switch message := (*value).ProtoReflect(); {
-	case !message.IsValid():
-		return nil, errNil
-	case message.Descriptor() != b.message.Descriptor():
-		return nil, fmt.Errorf("the message is a %s, not a %s", message.Descriptor().FullName(), b.name())
+	if b.generated == nil && message.ProtoReflect().Descriptor() != b.message.Descriptor() {
+		return nil, fmt.Errorf("the message is a %s, not a %s", proto.MessageName(message), b.name())
 	}
-	return proto.MarshalOptions{}.MarshalAppend(dst, *value)
+	return proto.MarshalOptions{}.MarshalAppend(dst, message)
 }
-
-var errNil = errors.New("the message is nil; for a record without a value, send a tombstone")
 
 func (b binding[T]) decoder(writer *client.Schema) (client.DecodeFunc[T], error) {
 	file, err := outline(writer)
@@ -135,7 +149,7 @@ func (b binding[T]) decoder(writer *client.Schema) (client.DecodeFunc[T], error)
 			}
 			return fmt.Errorf("%w: the record is a %s, not a %s", client.ErrIncompatible, name, b.name())
 		}
-		*value = b.message.New().Interface().(T)
+		*value = b.new()
 		return proto.UnmarshalOptions{Merge: true}.Unmarshal(payload, *value)
 	}, nil
 }
