@@ -131,7 +131,8 @@ func (w *backupWriter) write(r storage.Record) error {
 	b := strconv.AppendInt(append(w.line[:0], `{"offset":`...), r.Offset, 10)
 	b = strconv.AppendInt(append(b, `,"timestamp":`...), r.Timestamp, 10)
 	b = appendBytesField(appendBytesField(b, "key", r.Key), "value", r.Value)
-	w.line = append(b, "}\n"...)
+	b = append(b, "}\n"...)
+	w.line = b
 	_, err := w.out.Write(w.line)
 	return err
 }
