@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -86,7 +87,8 @@ func (t *Tracker) exchange(ctx context.Context, s Sharing) error {
 	if err != nil {
 		return err
 	}
-	defer client.Close()
+	closeClient := sync.OnceFunc(client.Close)
+	defer closeClient()
 	last, err := s.prepare(ctx, kadm.NewClient(client))
 	if err != nil {
 		return err
@@ -98,6 +100,8 @@ func (t *Tracker) exchange(ctx context.Context, s Sharing) error {
 	both, ctx := errgroup.WithContext(ctx)
 	both.Go(func() error { return t.read(ctx, client, last) })
 	both.Go(func() error { return t.write(ctx, client, s.Interval) })
+	// Only closing the client ends the wait for a record in flight.
+	context.AfterFunc(ctx, func() { time.AfterFunc(lastFlushPatience, closeClient) })
 	return both.Wait()
 }
 
@@ -152,14 +156,11 @@ func (t *Tracker) read(ctx context.Context, client *kgo.Client, last int64) erro
 	}
 }
 
+// write flushes once more after ctx ends.
 func (t *Tracker) write(ctx context.Context, client *kgo.Client, interval time.Duration) error {
-	lingering, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	defer cancel()
-	context.AfterFunc(ctx, func() { time.AfterFunc(lastFlushPatience, cancel) })
-	context.AfterFunc(lingering, client.Close) // a record in flight outlasts its context
 	for running := true; running; {
 		running = sleep(ctx, interval)
-		for _, result := range client.ProduceSync(lingering, t.take(recordsPerFlush)...) {
+		for _, result := range client.ProduceSync(context.WithoutCancel(ctx), t.take(recordsPerFlush)...) {
 			if result.Err != nil && !errors.Is(result.Err, kerr.MessageTooLarge) {
 				return fmt.Errorf("write to it: %w", result.Err)
 			}
