@@ -100,31 +100,37 @@ func (c *Client) call(ctx context.Context, to election.Member, message request) 
 		return response{}, err
 	}
 	req.Header = http.Header{fromHeader: {id.from}, toHeader: {id.to}, stampHeader: {stamped}, "Content-Type": {sealedType}}
-	resp, answer, err := exchange(c.peers, req)
+	got, err := exchange(c.peers, req)
 	switch {
 	case err != nil:
 		return response{}, err
-	case resp.Header.Get(fromHeader) != to.ID:
-		return response{}, fmt.Errorf("%w: another process answers there, with HTTP %d", ErrNotThere, resp.StatusCode)
-	case resp.StatusCode != http.StatusOK:
-		return response{}, fmt.Errorf("%w: %.200q", ErrRejected, bytes.TrimSpace(answer))
+	case got.header.Get(fromHeader) != to.ID:
+		return response{}, fmt.Errorf("%w: another process answers there, with HTTP %d", ErrNotThere, got.status)
+	case got.status != http.StatusOK:
+		return response{}, fmt.Errorf("%w: %.200q", ErrRejected, bytes.TrimSpace(got.body))
 	}
-	return unseal[response](l, call, responsePart, answer)
+	return unseal[response](l, call, responsePart, got.body)
 }
 
 // maxAnswerBytes is far above any reply, and bounds what a wrong address can send.
 const maxAnswerBytes = 64 << 20
 
+type httpAnswer struct {
+	status int
+	header http.Header
+	body   []byte
+}
+
 // exchange sends a request and reads the answer. [ErrNotThere] means that nothing was sent.
-func exchange(client *http.Client, req *http.Request) (*http.Response, []byte, error) {
+func exchange(client *http.Client, req *http.Request) (httpAnswer, error) {
 	resp, err := client.Do(req)
 	if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "dial" && !failed.Timeout() {
-		return nil, nil, fmt.Errorf("%w: %w", ErrNotThere, failed)
+		return httpAnswer{}, fmt.Errorf("%w: %w", ErrNotThere, failed)
 	}
 	if err != nil {
-		return nil, nil, err
+		return httpAnswer{}, err
 	}
 	defer resp.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswerBytes))
-	return resp, body, err
+	return httpAnswer{resp.StatusCode, resp.Header, body}, err
 }

@@ -51,11 +51,11 @@ func (c *Client) WriteREST(ctx context.Context, leader election.Member, w Write)
 			req.Header.Set(name, value)
 		}
 	}
-	resp, answer, err := exchange(c.rest, req)
+	got, err := exchange(c.rest, req)
 	if err != nil {
 		return Result{}, err
 	}
-	return call.result(resp.StatusCode, answer)
+	return call.result(got.status, got.body)
 }
 
 // A restCall is a command as Confluent's API spells it.
