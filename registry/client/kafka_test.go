@@ -43,7 +43,7 @@ func rawClient(t testing.TB, cluster *kfake.Cluster, opts ...kgo.Opt) *kgo.Clien
 }
 
 // onProduce lets answer see each produce request, and answer it by returning true.
-func onProduce(cluster *kfake.Cluster, answer func(*kmsg.ProduceRequest) (kmsg.Response, error, bool)) { //nolint:revive // kfake's order
+func onProduce(cluster *kfake.Cluster, answer func(*kmsg.ProduceRequest) (kmsg.Response, error, bool)) {
 	cluster.ControlKey(kmsg.Produce.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
 		cluster.KeepControl()
 		return answer(request.(*kmsg.ProduceRequest))

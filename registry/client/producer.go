@@ -103,7 +103,7 @@ func (p *Producer[T]) Send(ctx context.Context, message Message[T]) (Receipt, er
 	// A flush ends the wait for a fuller batch.
 	hurry, stop := context.WithCancel(ctx)
 	defer stop()
-	go p.kafka.Flush(hurry) //nolint:errcheck // it fails only when stopped
+	go p.kafka.Flush(hurry) // it fails only when stopped
 	select {
 	case o := <-done:
 		return o.receipt, o.err

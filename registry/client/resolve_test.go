@@ -185,13 +185,14 @@ func TestWatchResumesOnAnotherReplicaWithoutAGap(t *testing.T) {
 		for _, event := range response.GetEvents() {
 			seen = append(seen, event.GetSubject())
 		}
+		if len(seen) > 1 {
+			break
+		}
 		if len(seen) == 0 {
 			f.register("before", userV1)
-		} else if len(seen) == 1 {
+		} else {
 			first.Stop()
 			f.register("meanwhile", userV1)
-		} else {
-			break
 		}
 	}
 	if fmt.Sprint(seen) != "[before meanwhile]" {

@@ -162,7 +162,7 @@ func TestImports(t *testing.T) {
 		t.Errorf("a nil list is %q", got)
 	}
 	wantError(t, errorOf(numbers.Encode([]int{10})), client.ErrInvalid)
-	tooBig := append(must(numbers.Encode(nil))(t)[:5], "[10]"...)
+	tooBig := []byte(string(must(numbers.Encode(nil))(t)[:5]) + "[10]")
 	wantError(t, errorOf(must(client.NewDeserializer(ctx, f.Client, "numbers", list))(t).Decode(ctx, tooBig)), client.ErrInvalid)
 }
 

@@ -25,12 +25,14 @@ const openAPIPath = "/api/v1/openapi.json"
 // Unknown fields are refused, and false and empty lists are spelled out.
 var asJSON = jsonCodec{&runtime.JSONPb{MarshalOptions: protojson.MarshalOptions{EmitDefaultValues: true}}}
 
+// The gateway keeps its query parser in a global, so it is set once and not for each server.
+func init() { runtime.SetQueryParameterParser(strictQuery{})(nil) }
+
 func newGateway() *runtime.ServeMux {
 	return runtime.NewServeMux(
 		runtime.WithMarshalerOption(runtime.MIMEWildcard, asJSON),
 		runtime.WithUnescapingMode(runtime.UnescapingModeAllExceptReserved),
 		runtime.WithDisablePathLengthFallback(),
-		runtime.SetQueryParameterParser(strictQuery{}),
 		runtime.WithIncomingHeaderMatcher(func(string) (string, bool) { return "", false }),
 		runtime.WithErrorHandler(func(_ context.Context, _ *runtime.ServeMux, _ runtime.Marshaler, w http.ResponseWriter, _ *http.Request, err error) {
 			sendError(w, err)

@@ -142,7 +142,7 @@ func (b binding[T]) decoder(writer *client.Schema) (client.DecodeFunc[T], error)
 	first := slices.Equal(own, []int{0})
 	return func(payload []byte, path []int, value *T) error {
 		// Another message's bytes would often parse, and mean something else.
-		if missing != nil || !(first && path == nil || slices.Equal(path, own)) {
+		if ours := first && path == nil || slices.Equal(path, own); missing != nil || !ours {
 			name, err := file.Name(path)
 			if err != nil {
 				return err
