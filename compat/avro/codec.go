@@ -17,6 +17,7 @@ import (
 // differences: a union's value stands bare, and a decimal is a number. So bytes
 // are strings of U+0000 to U+00FF, and dates and times are numbers. Encode fills
 // in defaults, and takes the first branch of a union that holds the value exactly.
+// It takes a decimal in quotes too, as the number that it spells.
 func (s *Schema) Codec() (compat.Codec, error) {
 	c, err := newCodec(s.root)
 	if err != nil {
@@ -157,6 +158,9 @@ func appendScalar(dst []byte, n *node, value datum) ([]byte, error) {
 	case []byte:
 		if text, ok := decimalText(value, n.logical); ok {
 			return append(dst, text...), nil
+		}
+		if n.logical.is(amount) && numeral.Match(value) {
+			return nil, errors.New("a decimal is too long to print as a number, and its bytes would pass for another one")
 		}
 		var text strings.Builder
 		for _, b := range value {

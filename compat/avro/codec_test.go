@@ -26,6 +26,10 @@ func TestCodec(t *testing.T) {
 		{schema: "'float'", json: "'-Infinity'", payload: "000080ff"},
 		{schema: "'bytes'", json: `'\u0000ÿ'`, payload: "0400ff"},
 		{schema: decimal(5, 2), json: "-1.29", payload: "04ff7f"},
+		{schema: decimal(5, 2), json: "'9.99'", payload: "0403e7", back: "9.99"},
+		{schema: "['null'," + decimal(5, 0) + "]", json: "'010'", payload: "02020a", back: "10"},
+		{schema: "[" + decimal(5, 2) + ",'string']", json: "'9.99'", payload: "0208392e3939"},
+		{schema: user(decimal(5, 2) + ",'default':'1'"), json: "{}", payload: "0231", back: "{'v':0.49}"},
 		{schema: "{'type':'fixed','name':'F','size':3,'logicalType':'decimal','precision':4,'scale':1}", json: "1e1", payload: "000064", back: "10.0"},
 		{schema: "{'type':'fixed','name':'F','size':0}", json: "''", payload: ""},
 		{schema: point, json: "{'x':1}", payload: "020000000000000000", back: "{'x':1,'y':0.0}"},
@@ -57,6 +61,11 @@ func TestEncodeNamesTheFault(t *testing.T) {
 		{point, "{'x':1,'z':2}", "Point.z: the schema has no such field"},
 		{user("{'type':'array','items':" + suit + "}"), "{'v':['A','Z']}", `User.v.1: "Z" is not`},
 		{decimal(5, 2), "1.234", "is not a value"},
+		{decimal(5, 2), "'1.234'", "is not a value"},
+		{decimal(5, 2), "'9,99'", "is not a value"},
+		{decimal(5, 2), "'1/2'", "is not a value"},
+		{decimal(5, 2), "''", "is not a value"},
+		{decimal(5, 2), "'" + strings.Repeat("1", 2000) + "'", "is not a value"},
 		{decimal(5, 2), "1000", "is not a value"},
 		{decimal(5, 2), "1e999999999", "is not a value"},
 		{"'float'", "1e39", "is not a value"},
@@ -101,5 +110,18 @@ func TestExportsSuitTheLibraries(t *testing.T) {
 	}
 	if got := must(must(schema.Goavro())(t).BinaryFromNative(nil, value))(t); hex.EncodeToString(got) != want {
 		t.Errorf("goavro wrote %x", got)
+	}
+}
+
+func TestOddDecimalsEncodeBack(t *testing.T) {
+	codec, long := codecOf(t, decimal(2000, 2)), "\xe8\x07"+strings.Repeat("x", 500)
+	for payload, want := range map[string]string{"\x00": "\x02\x00", long: long} {
+		json := must(codec.Decode([]byte(payload), nil))(t)
+		if back := must(codec.Encode(json, nil))(t); string(back) != want {
+			t.Errorf("%.20x came back as %.20x", payload, back)
+		}
+	}
+	if json, err := codec.Decode([]byte(strings.ReplaceAll(long, "x", "1")), nil); err == nil {
+		t.Errorf("bytes were printed as the number %.20s", json)
 	}
 }

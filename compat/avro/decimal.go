@@ -2,6 +2,7 @@ package avro
 
 import (
 	"math/big"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -16,16 +17,33 @@ const (
 	maxDecimalBytes = maxDecimalScale * 2 / 5
 )
 
+var numeral = regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$`)
+
+// isQuotedDecimal reports whether a string gives a decimal as a number. In a union, a branch that keeps the string goes first.
+func isQuotedDecimal(n *node, value *jsontree.Node) bool {
+	return n.logical.is(amount) && value.Kind == jsontree.String && numeral.MatchString(value.Text)
+}
+
+func spelledAsNumber(bytes []byte, l *logical) bool {
+	return l.is(amount) && l.scale <= maxDecimalScale && len(bytes) <= maxDecimalBytes
+}
+
 // decimalText spells the bytes of a decimal as a number.
 func decimalText(bytes []byte, l *logical) (string, bool) {
-	if !l.is(amount) || l.scale > maxDecimalScale || len(bytes) == 0 || len(bytes) > maxDecimalBytes {
+	if !spelledAsNumber(bytes, l) {
 		return "", false
+	}
+	if len(bytes) == 0 {
+		bytes = []byte{0}
 	}
 	return twmb.RatFromBytes(bytes, l.scale).FloatString(l.scale), true
 }
 
 // decimalBytes encodes a JSON number, unless the decimal type n would lose a digit of it.
 func decimalBytes(number string, n *node) ([]byte, bool) {
+	if len(number) > jsontree.MaxNumberLength {
+		return nil, false
+	}
 	if _, exponent, found := strings.Cut(strings.ToLower(number), "e"); found {
 		if power, err := strconv.Atoi(exponent); err != nil || max(power, -power) > maxDecimalScale {
 			return nil, false

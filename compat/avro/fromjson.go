@@ -73,7 +73,7 @@ func (r *jsonReader) read(n *node, value *jsontree.Node, depth int) (datum, *mis
 	case n.items != nil && value.Kind == n.kind.container():
 		return r.container(n, value, depth)
 	}
-	if scalar, ok := scalarFromJSON(n, value); ok {
+	if scalar, ok := r.scalar(n, value); ok {
 		return scalar, nil
 	}
 	return nil, &misfit{typ: n, value: value}
@@ -109,7 +109,7 @@ func (r *jsonReader) firstBranch(n *node, value *jsontree.Node, depth int) (datu
 	for _, branch := range n.branches {
 		inner, wrong := r.read(branch, value, depth+1)
 		switch {
-		case wrong == nil && (r.inDefault || !rounds(branch, value)):
+		case wrong == nil && (r.inDefault || !rounds(branch, value) && !isQuotedDecimal(branch, value)):
 			return inUnion(branch, inner), nil
 		case wrong == nil && (rounded == nil || branch.kind == doubleKind):
 			rounded = inUnion(branch, inner)
@@ -184,7 +184,7 @@ func (r *jsonReader) container(n *node, value *jsontree.Node, depth int) (datum,
 	return members, nil
 }
 
-func scalarFromJSON(n *node, value *jsontree.Node) (datum, bool) {
+func (r *jsonReader) scalar(n *node, value *jsontree.Node) (datum, bool) {
 	isText := value.Kind == jsontree.String
 	switch n.kind {
 	case nullKind:
@@ -205,10 +205,12 @@ func scalarFromJSON(n *node, value *jsontree.Node) (datum, bool) {
 	case enumKind:
 		return wireWord(value.Text), isText && n.position(value.Text) >= 0
 	case bytesKind, fixedKind:
-		if n.logical.is(amount) && value.Kind == jsontree.Number {
+		if n.logical.is(amount) && value.Kind == jsontree.Number || !r.inDefault && isQuotedDecimal(n, value) {
 			return decimalBytes(value.Text, n)
 		}
 		bytes, ok := latin1(value.Text)
+		// Only a default, and a decimal too long for a number, are spelled as bytes.
+		ok = ok && (r.inDefault || !spelledAsNumber(bytes, n.logical))
 		return bytes, isText && ok && (n.kind == bytesKind || len(bytes) == n.size)
 	}
 	return nil, false
