@@ -26,8 +26,8 @@ type Forecast struct {
 // A Plan is what a [Batch] would do.
 type Plan struct {
 	Forecasts []Forecast
-	// Bytes is the size of the keys and values that it would append, if no step is refused.
-	Bytes int
+	// Records counts what it would append, if no step is refused, and Bytes is the size of their keys and values.
+	Records, Bytes int
 }
 
 // Plan says what a resolved batch would do, step by step.
@@ -39,8 +39,14 @@ func (v View) Plan(steps []BatchStep, floors map[string][]compat.Level) (Plan, e
 	}
 	plan := Plan{Forecasts: forecasts}
 	// The dry run has done the slow work. A refusal, which the forecasts have, yields no records.
-	p.command.Batch.DryRun = false
+	results := make([]Step, len(forecasts))
+	for i := range forecasts {
+		results[i] = forecasts[i].Step
+	}
+	remaining, _ := Remaining(steps, results)
+	p.command.Batch = &Batch{Steps: remaining}
 	raws, _, _ := p.Stage(v.Edit(), Origin{Command: "plan"})
+	plan.Records = len(raws)
 	for _, raw := range raws {
 		plan.Bytes += len(raw.Key) + len(raw.Value)
 	}
@@ -94,7 +100,7 @@ func (f *Forecast) compare(s *State, register *Register) {
 func (v View) explainRefusal(refusal *Error, register *Register, refused map[string]bool) *Error {
 	for _, ref := range register.Request.References {
 		if subject := ReferencedSubject(register.Subject, ref.Subject); ref.Version == 0 && refused[subject] {
-			return Errorf(CodeInvalidSchema, "It refers to subject %q, whose own change is refused.", subject)
+			return Errorf(CodeIncompatible, "It refers to subject %q, whose own change is refused.", subject)
 		}
 	}
 	for _, finding := range refusal.Findings {

@@ -106,9 +106,15 @@ func (f *Finder) findText(w Wanted, current *record.Reference) []record.Referenc
 			continue
 		}
 		for _, d.normalize = range [...]bool{false, true} {
-			if found, _ := work.lookUp(f.State, d, false); found != nil {
-				return []record.Reference{w.referenceTo(f.Version(found.Subject, found.Version, false))}
+			found, _ := work.lookUp(f.State, d, false)
+			if found == nil {
+				continue
 			}
+			// Another spelling of the same reference would make another schema of the referrer.
+			if current != nil && current.Version == found.Version && ReferencedSubject(w.Referrer, current.Subject) == found.Subject {
+				return []record.Reference{*current}
+			}
+			return []record.Reference{w.referenceTo(f.Version(found.Subject, found.Version, false))}
 		}
 	}
 	return nil

@@ -86,7 +86,8 @@ func TestPlanSizesTheWriteAndNamesWhatBlocksAStep(t *testing.T) {
 		}
 	}
 	plan, err := l.view().Plan(steps(user("b!")), nil)
-	if err != nil || plan.Bytes != 0 || !strings.Contains(plan.Forecasts[1].Error.Message, `"user", whose own change is refused`) {
+	if err != nil || plan.Bytes != 0 || plan.Forecasts[1].Error.Code.Status() != 409 ||
+		!strings.Contains(plan.Forecasts[1].Error.Message, `"user", whose own change is refused`) {
 		t.Fatalf("%+v, %v", plan, err)
 	}
 	if plan, err = l.view().Plan(steps(user("b")), nil); err != nil {
@@ -99,6 +100,44 @@ func TestPlanSizesTheWriteAndNamesWhatBlocksAStep(t *testing.T) {
 	}
 	if plan.Bytes < written-100 || plan.Bytes > written+100 {
 		t.Errorf("planned %d bytes, and wrote %d", plan.Bytes, written)
+	}
+}
+
+func TestPlanDoesNotCountUnchangedSteps(t *testing.T) {
+	l := newTestLog(t)
+	steps := []BatchStep{{Register: registration("new", user("b")).Register}}
+	for i := range 5 {
+		l.write(registration(fmt.Sprint("s", i), user("a")))
+		steps = append(steps, BatchStep{Register: registration(fmt.Sprint("s", i), user("a")).Register})
+	}
+	alone, _ := l.view().Plan(steps[:1], nil)
+	if all, err := l.view().Plan(steps, nil); err != nil || all.Bytes != alone.Bytes || all.Records != 2 {
+		t.Errorf("%d bytes in %d records, and %d bytes alone: %v", all.Bytes, all.Records, alone.Bytes, err)
+	}
+}
+
+func TestSpellingOfReferencesMakesNoTwin(t *testing.T) {
+	const pair = `{"type":"record","name":"Pair","fields":[{"name":"a","type":"A"},{"name":"b","type":"B"}]}`
+	l := newTestLog(t)
+	a, b := registration(":.dev:a", wrapper("A", "int")), registration(":.dev:b", wrapper("B", "int"))
+	stored := record.Reference{Name: "A", Subject: ":.dev:a", Version: 1}
+	l.write(a)
+	l.write(b)
+	l.write(registration(":.dev:pair", pair, record.Reference{Name: "B", Subject: "b", Version: 1}, stored))
+	finder := Finder{View: l.view()}
+	found := finder.Find(Wanted{Referrer: ":.dev:pair", Type: compat.Avro, Name: "A", Subject: "a", Text: &a.Register.Request})
+	if !slices.Equal(found, []record.Reference{stored}) {
+		t.Errorf("found %v", found)
+	}
+	for text, changed := range map[string]bool{wrapper("A", "int"): false, wrapper("A", "long"): true} {
+		steps := []BatchStep{
+			{Register: registration(":.dev:a", text).Register}, {Register: b.Register},
+			{Register: registration(":.dev:pair", pair, record.Reference{Name: "A", Subject: "a"}, record.Reference{Name: "B", Subject: "b"}).Register},
+		}
+		l.view().Respell(steps)
+		if plan, err := l.view().Plan(steps, nil); err != nil || plan.Forecasts[2].Error != nil || plan.Forecasts[2].Changed != changed {
+			t.Errorf("%s: %+v, %v", text, plan, err)
+		}
 	}
 }
 

@@ -9,8 +9,8 @@ import (
 	"github.com/schemalog/schemalog/compat"
 	pb "github.com/schemalog/schemalog/proto/schemalog/v1"
 	"github.com/schemalog/schemalog/registry"
+	"github.com/schemalog/schemalog/registry/client"
 	"github.com/schemalog/schemalog/registry/plan"
-	"github.com/schemalog/schemalog/storage"
 )
 
 // folderFlags are the arguments of plan and apply.
@@ -26,7 +26,7 @@ type planCommand struct {
 }
 
 func (cmd *planCommand) Run(ctx context.Context, c *console) error {
-	return cmd.Folder.Server.call(func(r remote) error {
+	return tooLargeIsNo(cmd.Folder.Server.call(func(r remote) error {
 		change, err := cmd.Folder.plan(ctx, r)
 		if err != nil {
 			return err
@@ -38,7 +38,20 @@ func (cmd *planCommand) Run(ctx context.Context, c *console) error {
 			return errNo
 		}
 		return nil
-	})
+	}))
+}
+
+// tooLargeIsNo makes a refusal of a sound folder that does not fit one write.
+func tooLargeIsNo(err error) error {
+	if isTooLarge(err) {
+		return answerNo(err)
+	}
+	return err
+}
+
+func isTooLarge(err error) bool {
+	refusal, ok := errors.AsType[*client.Error](client.AsError(err))
+	return ok && registry.Code(refusal.Code) == registry.CodeTooLarge
 }
 
 // A folderChange is a folder with what the registry says of it.
@@ -66,6 +79,7 @@ func (f *folderChange) requests() (steps []*pb.Step) {
 	return steps
 }
 
+// plan returns the steps, without forecasts, even if the registry will not plan them.
 func (f *folderFlags) plan(ctx context.Context, r remote) (*folderChange, error) {
 	p, err := plan.Build(f.Dir, r.finder(ctx))
 	if err != nil {
@@ -82,7 +96,7 @@ func (f *folderFlags) plan(ctx context.Context, r remote) (*folderChange, error)
 	}
 	reply, err := r.Plan(ctx, &pb.PlanRequest{Steps: change.requests()})
 	if err != nil {
-		return nil, err
+		return change, err
 	}
 	if len(reply.GetForecasts()) != len(change.steps) {
 		return nil, errors.New("the registry did not answer for every file")
@@ -196,9 +210,6 @@ func (f *folderChange) print(c *console) {
 		c.printf("%s %s.\n", c.paint(green, "Applied:"), sum)
 	default:
 		c.printf("%s %s. `schemalog apply` makes them in one write.\n", c.paint(bold, "Plan:"), sum)
-		if f.bytes > storage.DefaultMaxBatchBytes*9/10 {
-			c.printf("%s the write takes about %d KiB. Above 1 MiB it is refused, unless the log's topic has a larger max.message.bytes.\n", c.paint(yellow, "Warning:"), f.bytes>>10)
-		}
 	}
 }
 
@@ -229,6 +240,9 @@ func (s *folderStep) print(c *console) {
 }
 
 func levelChange(from, to string) string {
+	if from == "" {
+		return to
+	}
 	if from == to {
 		return to + ", no longer inherited"
 	}

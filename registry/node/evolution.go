@@ -9,6 +9,7 @@ import (
 	"github.com/schemalog/schemalog/compat"
 	"github.com/schemalog/schemalog/registry"
 	"github.com/schemalog/schemalog/registry/usage"
+	"github.com/schemalog/schemalog/storage"
 	"github.com/schemalog/schemalog/storage/record"
 )
 
@@ -83,12 +84,20 @@ func (s *Session) forecastable(ctx context.Context, steps []registry.BatchStep) 
 }
 
 // Plan says what applying a batch would do. It writes nothing, and needs only the permission to read.
+// It refuses a batch that is too large for one write.
 func (s *Session) Plan(ctx context.Context, steps []registry.BatchStep) (registry.Plan, error) {
 	v, command, err := s.forecastable(ctx, steps)
 	if err != nil {
 		return registry.Plan{}, err
 	}
-	return v.Plan(command.Batch.Steps, command.Floors)
+	v.Respell(command.Batch.Steps)
+	plan, err := v.Plan(command.Batch.Steps, command.Floors)
+	size, limit := plan.Bytes+plan.Records*storage.Record{}.Size(), s.node.config.Replica.MaxBatchBytes()
+	if limit > 0 && size > limit {
+		return registry.Plan{}, registry.Errorf(registry.CodeTooLarge,
+			"These changes take %d bytes, and the log accepts %d at once. Apply them in parts, or raise the topic's max.message.bytes and apply them.", size, limit)
+	}
+	return plan, err
 }
 
 // Apply carries out all of a batch or none of it. A step that changes nothing needs only the permission to read.
@@ -97,6 +106,7 @@ func (s *Session) Apply(ctx context.Context, steps []registry.BatchStep) ([]regi
 	if err != nil {
 		return nil, err
 	}
+	v.Respell(command.Batch.Steps)
 	dryRun, err := v.Engine().Propose(command).Decide(v.State)
 	if err != nil {
 		return nil, err

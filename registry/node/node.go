@@ -25,6 +25,8 @@ type Replica interface {
 	// Changes returns what has changed after an offset, and LogID names the log that it is of.
 	Changes(after int64) replica.Feed
 	LogID() string
+	// MaxBatchBytes bounds the records of one write. It is 0 until the log is open.
+	MaxBatchBytes() int
 }
 
 // Config is what a node is made of.

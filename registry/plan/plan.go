@@ -173,10 +173,18 @@ func (p *planner) link() {
 			case p.byFile[l.target] == nil:
 				entry.Unresolved = append(entry.Unresolved, name)
 			default:
-				entry.refer(record.Reference{Name: l.name, Subject: p.byFile[l.target].Subject})
+				entry.refer(record.Reference{Name: l.name, Subject: entry.spell(p.byFile[l.target].Subject)})
 			}
 		}
 	}
+}
+
+// spell leaves out a subject's context where it is the entry's own, as the registry's finder does.
+func (e *Entry) spell(subject string) string {
+	if _, name := record.Split(subject); registry.ReferencedSubject(e.Subject, name) == subject {
+		return name
+	}
+	return subject
 }
 
 func (p *planner) target(entry *Entry, ref record.Reference) *Entry {

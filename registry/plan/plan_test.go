@@ -83,9 +83,12 @@ func describe(p *Plan) string {
 
 func TestFoldersBecomeOrderedEntries(t *testing.T) {
 	for want, folder := range map[string]files{
-		"z; a x.Z=z@0":              {"a.avsc": avro("x.A", "Z"), "deep/er/z.AVSC": avro("x.Z"), ".hidden/b.avsc": "", "._a.avsc": "", "README.md": ""},
-		"z; a Z=z@0":                {"a.avsc": avro("x.A", "Z"), "z.json": avro("Z")},
-		"z; a x.Z=z@0; copy":        {"a.avsc": avro("x.A", "Z", "Inner"), "z.avsc": avro("x.Z", avro("Inner")), "copy.avsc": avro("x.C", avro("Z"))},
+		"z; a x.Z=z@0":       {"a.avsc": avro("x.A", "Z"), "deep/er/z.AVSC": avro("x.Z"), ".hidden/b.avsc": "", "._a.avsc": "", "README.md": ""},
+		"z; a Z=z@0":         {"a.avsc": avro("x.A", "Z"), "z.json": avro("Z")},
+		"z; a x.Z=z@0; copy": {"a.avsc": avro("x.A", "Z", "Inner"), "z.avsc": avro("x.Z", avro("Inner")), "copy.avsc": avro("x.C", avro("Z"))},
+		":.dev:z; :.dev:a Z=z@0; b Z=:.dev:z@0": {
+			"a.avsc": avro("A", "Z"), "b.avsc": avro("B", "Z"), "z.avsc": avro("Z"), "schemalog.yaml": `subjects: {":.dev:a": a.avsc, ":.dev:z": z.avsc}`,
+		},
 		"a x.Known=known@3 ?x.Gone": {"a.avsc": avro("x.A", "Known", "Gone")},
 		"c; b c.proto=c@0; a p/b.proto=b@0; -google/protobuf/any.proto": {
 			"p/a.proto": proto("p/b.proto", "google/protobuf/any.proto"), "p/b.proto": proto("c.proto"), "q/c.proto": proto(), "google/protobuf/any.proto": proto(),

@@ -175,8 +175,8 @@ func TestApplyIsOneBatchOrNothing(t *testing.T) {
 	for i := range 40 {
 		s.write(fmt.Sprintf("large/big%d.avsc", i), record(fmt.Sprint("Big", i), fmt.Sprintf("text:string=%q", strings.Repeat("x", 100_000))))
 	}
-	s.run(0, "plan large", "max.message.bytes")
-	s.run(2, "apply large", "max.message.bytes")
+	s.run(1, "plan large", "max.message.bytes")
+	s.run(1, "apply large", "max.message.bytes")
 	s.run(0, "subjects big", "No subjects")
 }
 
