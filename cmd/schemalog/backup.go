@@ -10,7 +10,7 @@ import (
 )
 
 type backupCommand struct {
-	Path   string      `arg:"" name:"file" help:"The file to write, or - for standard output. An earlier backup there is replaced."`
+	Path   string      `arg:"" name:"file" help:"The file to write, or - for standard output. An earlier backup there is replaced, unless the registry is empty."`
 	Source sourceFlags `embed:""`
 	Server serverFlags `embed:""`
 	Output outputFlags `embed:""`

@@ -2,16 +2,21 @@ package ops
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/schemalog/schemalog/storage"
+	"github.com/schemalog/schemalog/storage/record"
 )
 
 // WriteBackupFile gives write a new file, private to its owner, and moves that to
-// path once it is whole and on disk. It replaces an earlier backup, and no other file.
+// path once it is whole and on disk. It replaces an earlier backup, and no other file,
+// and only with a backup that holds a write.
 func WriteBackupFile(path string, write func(io.Writer) error) (err error) {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
@@ -31,6 +36,9 @@ func WriteBackupFile(path string, write func(io.Writer) error) (err error) {
 		return err
 	}
 	if err := errors.Join(file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	if err := checkSuccessor(path, file.Name()); err != nil {
 		return err
 	}
 	if err := os.Rename(file.Name(), path); err != nil {
@@ -65,4 +73,27 @@ func checkReplaceable(path string) error {
 		return fmt.Errorf("%s exists and is not a schemalog backup: choose another name, or remove it first", path)
 	}
 	return err
+}
+
+var errFoundWrite = errors.New("the backup holds a write")
+
+// checkSuccessor keeps a backup of the wrong log, or of a wiped one, from taking the place of the one at path.
+func checkSuccessor(path, successor string) error {
+	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0 {
+		return nil
+	}
+	err := each(context.Background(), File{Path: successor}, func(raw storage.Record) error {
+		if r := decode(raw); r.Problem == "" && (isWrite(&r) || r.Kind == record.KindAudit || r.Kind == record.KindHighestID) {
+			return errFoundWrite
+		}
+		return nil
+	})
+	switch {
+	case errors.Is(err, errFoundWrite):
+		return nil
+	case err != nil:
+		return err
+	}
+	return fmt.Errorf("the registry that was read is empty, so the earlier backup %s is kept: check that the topic, folder or URL is the right one; "+
+		"to back up an empty registry, choose another name or remove that file first", path)
 }

@@ -165,3 +165,36 @@ func TestVerifyNamesTheFirstBreach(t *testing.T) {
 		}
 	}
 }
+
+func TestVerifyChecksHighestIDsAndRestores(t *testing.T) {
+	mark := func(h *history, id int32) *history {
+		raw := record.Encode(record.Record{Key: record.Key{Kind: record.KindHighestID, Subject: record.DefaultContext}, HighestID: id})
+		return h.foreign(string(raw.Key), string(raw.Value))
+	}
+	one := func() *history { return newHistory(t).do("ann", register("a", "x")) }
+	removeB := func(h *history) *history { return h.do("ann", deleteSubject("b", false), deleteSubject("b", true)) }
+	freed := func() *history { return removeB(one().do("ann", register("b", "y"))) }
+	inherited := func() *history {
+		return newHistory(t).foreignSchema("b", 1, 7, avro("y")).do("ann", setLevel("a", "FULL"))
+	}
+	for name, c := range map[string]struct {
+		log  records
+		want string
+	}{
+		"a new leader's mark":        {mark(one(), 1).log, ""},
+		"a freed ID":                 {freed().log.compacted(false), ""},
+		"an inherited ID, now freed": {removeB(mark(inherited(), 7)).log.compacted(false), ""},
+		"lowered":                    {mark(freed(), 1).log.compacted(false), "missing"},
+		"raised":                     {mark(one(), 1000).log, "foreign"},
+		"raised, and used":           {mark(one(), 1000).do("ann", register("b", "y")).log, "foreign"},
+		"unfinished restore":         {one().foreign(string(restoreKey), `{"v":1,"restore":{"done":false}}`).log, "missing"},
+	} {
+		v, got := verify(t, c.log, Head{}), ""
+		for _, breach := range v.Breaches {
+			got += string(breach.Kind)
+		}
+		if got != c.want || !v.Restored.IsZero() {
+			t.Errorf("%s: got %+v, want %q", name, v, c.want)
+		}
+	}
+}

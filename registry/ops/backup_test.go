@@ -216,20 +216,24 @@ func TestScanOutrunsCompaction(t *testing.T) {
 
 func TestBackupFileIsReplacedWholeOrNotAtAll(t *testing.T) {
 	dir := t.TempDir()
-	path, first := filepath.Join(dir, "backup"), backupOf(t, records{})
+	path, first := filepath.Join(dir, "backup"), backupOf(t, mixedHistory(t).log)
 	write := func(text string, failure error) error {
 		return WriteBackupFile(path, func(out io.Writer) error {
 			_, err := io.WriteString(out, text)
 			return errors.Join(err, failure)
 		})
 	}
+	empty := backupOf(t, newHistory(t).foreign(string(barrierKey), null, `{"keytype":"NOOP","magic":0}`, null).log)
+	must(t, write(empty, nil))
 	must(t, write(first, nil))
+	expectText(t, write(empty, nil), "is empty, so the earlier backup")
+	expectText(t, write(backupOf(t, records{}), nil), "is empty, so the earlier backup")
 	expectText(t, write("half", io.ErrShortWrite), "short write")
 	kept, err := os.ReadFile(path)
 	must(t, err)
 	if entries, _ := os.ReadDir(dir); string(kept) != first || len(entries) != 1 {
 		t.Errorf("the folder has %v, and the backup %q", entries, kept)
 	}
-	must(t, write("notes", nil))
+	must(t, os.WriteFile(path, []byte("notes"), 0o600))
 	expectText(t, write(first, nil), "is not a schemalog backup")
 }

@@ -77,6 +77,7 @@ func Diagnose(ctx context.Context, source Source, options DoctorOptions) (Diagno
 	d := &doctor{
 		state:   newBuilder(registry.Settings{Level: options.Level}),
 		skipped: map[string][]int{}, offsets: map[string]int64{}, rules: map[registry.SubjectVersion]rule{},
+		freed: map[contextID]freedID{},
 	}
 	if err := eachDecoded(ctx, source, decode, d.read); err != nil {
 		return Diagnosis{}, err
@@ -132,6 +133,8 @@ type doctor struct {
 	offsets map[string]int64
 	// rules has what each version was held to when it was written.
 	rules map[registry.SubjectVersion]rule
+	// freed has the IDs that no version holds any longer.
+	freed map[contextID]freedID
 }
 
 func (d *doctor) add(f Finding) { d.findings = append(d.findings, f) }
@@ -155,6 +158,9 @@ func (d *doctor) read(raw storage.Record, r *record.Record) {
 		d.findings[i].overwrittenAt(r.Offset)
 	}
 	delete(d.skipped, string(raw.Key))
+	for _, change := range changes {
+		d.noteIDs(r, change)
+	}
 	if r.Schema != nil && len(changes) == 1 {
 		d.noteVersion(changes[0])
 	}

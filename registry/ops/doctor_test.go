@@ -15,6 +15,9 @@ func TestDoctor(t *testing.T) {
 		breaking = `"string"`
 	)
 	one := func() *history { return newHistory(t).foreignSchema("a", 1, 1, avro("x")) }
+	freed := func() *history {
+		return one().foreignSchema("a", 1, 1, avro("x"), `,"deleted":true`).foreign(schemaKey("a", 1), null)
+	}
 	for name, c := range map[string]struct {
 		log  records
 		want string
@@ -24,8 +27,12 @@ func TestDoctor(t *testing.T) {
 		"one text, other references": {
 			one().foreignSchema("b", 1, 2, avro("y")).foreignSchema("c", 1, 3, `"R"`, toB).foreignSchema("d", 1, 3, `"R"`, toA).log, "error duplicate-id 3",
 		},
-		"overwritten version": {one().foreignSchema("a", 1, 2, avro("y")).log, "error overwritten-version 1"},
-		"imported over":       {one().foreign(modeKey, `{"mode":"IMPORT"}`).foreignSchema("a", 1, 2, avro("y")).foreignSchema("a", 2, 3, breaking).log, ""},
+		"freed ID, given again":   {freed().foreignSchema("b", 1, 1, breaking).foreignSchema("c", 1, 1, breaking).log, "error duplicate-id 3"},
+		"freed ID, same schema":   {freed().foreignSchema("b", 1, 1, avro("x")).log, ""},
+		"freed ID, other context": {freed().foreignSchema(":.dev:b", 1, 1, breaking).log, ""},
+		"freed ID, imported":      {freed().foreign(modeKey, `{"mode":"IMPORT"}`).foreignSchema("b", 1, 1, breaking).log, ""},
+		"overwritten version":     {one().foreignSchema("a", 1, 2, avro("y")).log, "error overwritten-version 1"},
+		"imported over":           {one().foreign(modeKey, `{"mode":"IMPORT"}`).foreignSchema("a", 1, 2, avro("y")).foreignSchema("a", 2, 3, breaking).log, ""},
 		"dangling reference, named once": {
 			newHistory(t).foreignSchema("a", 1, 1, `"R"`, toB).foreignSchema("c", 1, 2, `["null","R"]`, toA).log, "error dangling-reference 0",
 		},

@@ -3,6 +3,7 @@ package ops
 import (
 	"context"
 	"fmt"
+	"hash/maphash"
 	"runtime"
 	"slices"
 	"sync"
@@ -44,7 +45,7 @@ func (d *doctor) noteVersion(change registry.Change) {
 		return
 	}
 	key := registry.SubjectVersion{Subject: v.Subject, Version: v.Number}
-	if mode := d.state.ModeInScope(v.Subject); mode == record.Import || mode == record.Forward {
+	if d.importing(v.Subject) {
 		delete(d.rules, key)
 		return
 	}
@@ -58,6 +59,53 @@ func (d *doctor) noteVersion(change registry.Change) {
 			fmt.Sprintf("was given ID %d outside an import, and had ID %d at offset %d", v.ID, old.ID, old.Offset),
 			fmt.Sprintf("if messages use ID %d and no other subject has it, import its schema again under that ID before compaction removes it", old.ID)))
 	}
+}
+
+func (d *doctor) importing(subject string) bool {
+	mode := d.state.ModeInScope(subject)
+	return mode == record.Import || mode == record.Forward
+}
+
+// A freedID is what an ID meant until its last version was removed.
+type freedID struct {
+	hash   uint64
+	offset int64
+	// cleared means by the event that precedes an import, which outlasts the import's mode under compaction.
+	cleared bool
+}
+
+var meaningSeed = maphash.MakeSeed()
+
+func meaningOf(v *registry.Version) uint64 {
+	return maphash.Comparable(meaningSeed, [...]string{v.Type, v.Text, fmt.Sprint(resolved(v))})
+}
+
+// noteIDs remembers the ID that a change frees, and reports one that it gives to another schema.
+func (d *doctor) noteIDs(r *record.Record, change registry.Change) {
+	context := record.ContextOf(change.Subject)
+	if old := change.Old; old != nil && !d.isHeld(context, old.ID) {
+		d.freed[contextID{context, old.ID}] = freedID{meaningOf(old), r.Offset, r.Kind == record.KindClearSubject}
+	}
+	v := change.New
+	if v == nil {
+		return
+	}
+	was, freed := d.freed[contextID{context, v.ID}]
+	delete(d.freed, contextID{context, v.ID})
+	if !freed || d.importing(v.Subject) || was.cleared && d.gaps.seen || was.hash == meaningOf(v) {
+		return
+	}
+	d.add(findingAt(v, Error, DuplicateID,
+		fmt.Sprintf("was given ID %d outside an import, which meant another schema until that was removed at offset %d", v.ID, was.offset),
+		"older messages with this ID now decode with the wrong schema, and so do newer ones in a client that cached the old: "+
+			"check the topics that used it, and restart their consumers"))
+}
+
+func (d *doctor) isHeld(context string, id int32) bool {
+	for range d.state.Holders(context, id) {
+		return true
+	}
+	return false
 }
 
 func findingAt(v *registry.Version, severity Severity, kind, what, fix string) Finding {

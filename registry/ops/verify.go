@@ -78,12 +78,13 @@ const breachesKept = 100
 // Verify checks that the audit entries form one chain, that every later record is one
 // that they list, and that the state is what they say. A kept head, unless zero, must be in the chain.
 func Verify(ctx context.Context, source Source, kept Head) (Verification, error) {
-	v := &verifier{kept: kept, state: newInventory(), ledger: newLedger()}
+	v := &verifier{kept: kept, state: newInventory(), ledger: newLedger(), ids: newIDLedger()}
 	err := eachDecoded(ctx, source, outline, v.read)
 	if err != nil && !errors.Is(err, ErrDamaged) {
 		return Verification{}, err
 	}
 	v.checkState()
+	v.checkIDs()
 	if kept.Seq > v.Head.Seq {
 		v.report(Missing, v.next, kept.Seq, "the chain ends at entry %d, before the kept head %d", v.Head.Seq, kept.Seq)
 	}
@@ -100,6 +101,7 @@ type verifier struct {
 	kept   Head
 	state  *inventory
 	ledger *ledger
+	ids    *idLedger
 	cover  cover
 	// next follows the last record read, and accounted the last that the chain accounts for.
 	next, accounted int64
@@ -128,12 +130,17 @@ func (v *verifier) read(raw storage.Record, r *record.Record) {
 		v.readEntry(r)
 		return
 	}
+	if r.Kind == record.KindHighestID && !covered && v.Head.Seq > 0 {
+		v.ids.noteMark(r, v.state.HighestID(r.Subject))
+	}
 	changes := v.state.apply(*r)
 	switch {
 	case covered:
 		v.accounted = v.next
 	case r.Restore != nil:
-		v.Restored = timeOf(r.Timestamp)
+		if v.Restored = (time.Time{}); r.Restore.Done {
+			v.Restored = timeOf(r.Timestamp)
+		}
 	case !isWrite(r) && (r.Kind != record.KindHighestID || !r.Tombstone):
 		if v.accounted == r.Offset {
 			v.accounted = v.next
@@ -201,10 +208,14 @@ func (v *verifier) link(r *record.Record, entry *record.Audit) {
 		v.report(Altered, r.Offset, entry.Seq, "audit entry %d is not the kept head: it, or the chain before it, has been rewritten", entry.Seq)
 	}
 	v.cover.begin(entry)
+	v.ids.enter(entry, r.Offset)
 	v.ledger.enter(entry, r.Offset, v.state)
 }
 
 func (v *verifier) checkState() {
+	if v.state.Restoring() {
+		v.report(Missing, v.next, 0, "%v", errHalfRestored)
+	}
 	for _, item := range v.ledger.unmet(v.state) {
 		c := v.ledger.claims[item]
 		v.report(Missing, c.offset, c.seq, "%s is not as audit entry %d, at offset %d, left it: a record of that write is gone", item, c.seq, c.offset)
