@@ -50,6 +50,12 @@ func (c *Associate) needs(s *State) (needs []Need) {
 		if w.existing != nil {
 			needs = append(needs, Need{AccessWrite, w.existing.Subject})
 		}
+		// Clients find a topic's subject by name, so a namesake would take it over.
+		if name := c.Request.ResourceName; isPlainName(name.Name) {
+			for _, a := range s.associationsOf(AssociationQuery{Name: name.Name, Namespace: name.Namespace, Types: []string{w.Type}}) {
+				needs = append(needs, Need{AccessWrite, a.Subject})
+			}
+		}
 		if w.Schema != nil {
 			needs = append(needs, (&Register{Subject: w.subject, Request: *w.Schema}).needs(s)...)
 		}

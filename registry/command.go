@@ -83,6 +83,18 @@ func (c *Command) editNames(subject, scope func(*string)) {
 	})
 }
 
+// allows reports whether the caller was authorized for all that a command, or a step of it, touches in a state.
+func (c *Command) allows(step *Command, s *State) bool {
+	if c.Allowed == nil {
+		return true
+	}
+	allowed := make(map[Need]bool, len(c.Allowed))
+	for _, need := range c.Allowed {
+		allowed[need] = true
+	}
+	return !slices.ContainsFunc(step.Needs(s), func(need Need) bool { return !allowed[need] })
+}
+
 // editCopy points a pointer that is not nil at an edited copy of its value.
 func editCopy[T any](pointer **T, edit func(*T)) {
 	if *pointer != nil {
@@ -92,15 +104,7 @@ func editCopy[T any](pointer **T, edit func(*T)) {
 }
 
 func (c *Command) checkCurrent(s *State) error {
-	outdated := slices.ContainsFunc(c.Asked, func(asked AskedName) bool { return s.Resolve(asked.Name) != asked.Subject })
-	if c.Allowed != nil {
-		allowed := make(map[Need]bool, len(c.Allowed))
-		for _, need := range c.Allowed {
-			allowed[need] = true
-		}
-		outdated = outdated || slices.ContainsFunc(c.Needs(s), func(need Need) bool { return !allowed[need] })
-	}
-	if outdated {
+	if slices.ContainsFunc(c.Asked, func(asked AskedName) bool { return s.Resolve(asked.Name) != asked.Subject }) || !c.allows(c, s) {
 		return Errorf(CodeOutdated, "An alias, reference or association changed while the request was on its way; send it again.")
 	}
 	return nil

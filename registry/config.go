@@ -143,14 +143,25 @@ func (c *SetConfig) needs(*State) []Need {
 }
 
 func (c *SetConfig) decide(t *txn) (Reply, error) {
-	if err := cmp.Or(c.checkLevel(t.floors[c.Scope]), checkRuleSet(c.Patch.DefaultRuleSet.Value), checkRuleSet(c.Patch.OverrideRuleSet.Value),
+	if err := cmp.Or(c.checkLevel(t.command.Floors[c.Scope]), checkRuleSet(c.Patch.DefaultRuleSet.Value), checkRuleSet(c.Patch.OverrideRuleSet.Value),
 		checkScopeName(c.Scope), t.checkWritable(c.Scope)); err != nil {
 		return Reply{}, err
 	}
 	stored, _ := t.configs.Get(c.Scope)
 	config := c.Patch.over(valueOr(stored, record.Config{}))
+	if err := t.checkAlias(c.Scope, config.Alias); err != nil {
+		return Reply{}, err
+	}
 	t.emit(configRecord(c.Scope, config))
 	return Reply{Config: config}, nil
+}
+
+// checkAlias keeps a subject with a minimum level from being pointed at another history.
+func (t *txn) checkAlias(scope, alias string) error {
+	if stored, _ := t.configs.Get(scope); len(t.command.Floors[scope]) > 0 && valueOr(stored, record.Config{}).Alias != alias {
+		return Errorf(CodeDenied, "The policy sets a minimum level for %s, so its alias cannot change; that would skip the check.", DescribeScope(scope))
+	}
+	return nil
 }
 
 func (c *SetConfig) checkLevel(floors []compat.Level) error {
@@ -186,7 +197,7 @@ func (c *DeleteConfig) decide(t *txn) (Reply, error) {
 	if err != nil {
 		return Reply{}, Errorf(CodeSubjectNotFound, "No config is set for %s.", DescribeScope(c.Scope))
 	}
-	if err := t.checkWritable(c.Scope); err != nil {
+	if err := cmp.Or(t.checkWritable(c.Scope), t.checkAlias(c.Scope, "")); err != nil {
 		return Reply{}, err
 	}
 	t.remove(record.Key{Kind: record.KindConfig, Subject: c.Scope})

@@ -3,6 +3,7 @@ package registry
 import (
 	"cmp"
 	"maps"
+	"slices"
 
 	"github.com/schemalog/schemalog/storage/record"
 )
@@ -83,6 +84,9 @@ const (
 	OpDelete Op = "DELETE"
 )
 
+// maxOpsPerResource is more than deleting and creating both a key and a value takes.
+const maxOpsPerResource = 16
+
 // Mutate changes the associations of several topics. Each request takes effect
 // whole or not at all, and has one of the reply's Resources.
 type Mutate struct {
@@ -103,12 +107,18 @@ func (c *Mutate) step(name ResourceName, r AssociationRequest) Command {
 
 func (c *Mutate) needs(s *State) (needs []Need) {
 	for _, request := range c.Requests {
+		// A longer list is refused.
+		request.Associations = request.Associations[:min(len(request.Associations), maxOpsPerResource)]
 		for _, r := range request.Associations {
 			step := c.step(request.ResourceName, r)
 			needs = append(needs, step.Needs(s)...)
-			// What this command creates, a later entry of it may delete with its subject.
-			if step.Associate != nil && c.cascades() {
-				needs = append(needs, Need{AccessDelete, step.Associate.wish(s, r).subject})
+			// After a delete, an entry without a subject means the one that the topic's
+			// name gives, and what that entry creates a later one may delete.
+			if step.Associate != nil && slices.ContainsFunc(request.Associations, func(other AssociationRequest) bool {
+				return other.Op == OpDelete && cmp.Or(other.Type, "value") == cmp.Or(r.Type, "value")
+			}) {
+				step.Associate.Upsert = false
+				needs = append(append(needs, step.Needs(s)...), Need{AccessDelete, step.Associate.wish(s, r).subject})
 			}
 		}
 		// The reply shows all of the resource's associations.
@@ -119,23 +129,15 @@ func (c *Mutate) needs(s *State) (needs []Need) {
 	return needs
 }
 
-func (c *Mutate) cascades() bool {
-	for _, request := range c.Requests {
-		for _, r := range request.Associations {
-			if r.Op == OpDelete && r.Cascade {
-				return true
-			}
-		}
-	}
-	return false
-}
-
 func (c *Mutate) decide(t *txn) (Reply, error) {
 	if err := checkRequestCount(len(c.Requests)); err != nil {
 		return Reply{}, err
 	}
 	for _, request := range c.Requests {
 		for _, r := range request.Associations {
+			if len(request.Associations) > maxOpsPerResource {
+				return Reply{}, invalidAssociation("associations", "a topic has only a key and a value; send fewer entries")
+			}
 			if r.Op != OpCreate && r.Op != OpUpsert && r.Op != OpDelete {
 				return Reply{}, Errorf(CodeBadRequest, "The opType %.40q is not CREATE, UPSERT or DELETE.", r.Op)
 			}
@@ -164,6 +166,10 @@ func (c *Mutate) run(t *txn, request ResourceRequest) (*Resource, error) {
 	for _, r := range request.Associations {
 		step := c.step(request.ResourceName, r)
 		if err := t.attempt(func(t *txn) error {
+			// Earlier entries may have changed which subject this one means.
+			if !t.command.allows(&step, t.State) {
+				return Errorf(CodeDenied, "After the entries before it, this one reaches a subject that was not authorized; send it in a call of its own.")
+			}
 			if step.Dissociate != nil {
 				return step.Dissociate.run(t)
 			}

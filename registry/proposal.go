@@ -42,7 +42,7 @@ type Decision struct {
 }
 
 func (p *Proposal) begin(s *State) *txn {
-	return &txn{State: s, work: &p.work, floors: p.command.Floors, seed: p.seed}
+	return &txn{State: s, Proposal: p}
 }
 
 // Repeat answers a registration that a state already holds, without checking compatibility.

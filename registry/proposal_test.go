@@ -224,3 +224,20 @@ func TestACacheStaysWithinItsBytes(t *testing.T) {
 		}
 	}
 }
+
+func TestAHoldGoesByTheTextUnlessOnlyAReferenceChanged(t *testing.T) {
+	l := newTestLog(t)
+	at := func(version int32) record.Reference {
+		return record.Reference{Name: "User", Subject: "user", Version: version}
+	}
+	for _, field := range []string{"p", "q", "r"} {
+		l.write(registration("user", user(field)))
+	}
+	l.write(registration("a", `["null","User"]`, at(1)))
+	l.write(registration("a", `["null","User"]`, at(2)))
+	l.write(registration("a", `["null","User","int"]`, at(2)))
+	l.write(Command{Rollback: &Rollback{Subject: "a", To: 1}})
+	l.refuse(registration("a", `["null","User","int"]`, at(3)), CodeHeld)
+	l.refuse(registration("a", `["null","User"]`, at(2)), CodeHeld)
+	l.write(registration("a", `["null","User"]`, at(3)))
+}

@@ -3,6 +3,7 @@ package registry
 import (
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/schemalog/schemalog/storage/record"
 )
@@ -18,8 +19,8 @@ func (*Register) action() string { return "register" }
 
 func (c *Register) needs(s *State) []Need {
 	needs := s.ReferenceNeeds(c.Subject, c.Request.References)
-	if latest := s.Version(c.Subject, Latest, false); latest != nil && (&draft{Content: record.Content{Text: c.Request.Schema}}).blank() {
-		needs = s.ReferenceNeeds(c.Subject, latest.References)
+	if latest := s.Version(c.Subject, Latest, false); latest != nil && strings.TrimSpace(c.Request.Schema) == "" {
+		needs = append(needs, s.ReferenceNeeds(c.Subject, latest.References)...)
 	}
 	return append(needs, Need{AccessWrite, c.Subject})
 }
@@ -120,7 +121,7 @@ func (t *txn) register(d draft, propagateTags bool) (*Schema, error) {
 		return nil, err
 	}
 	if !importing(mode) {
-		findings, err := t.work.verdict(t.State, candidate, &config, t.floors[d.subject], live, true)
+		findings, err := t.work.verdict(t.State, candidate, &config, t.command.Floors[d.subject], live, true)
 		if err != nil {
 			return nil, err
 		}

@@ -3,8 +3,8 @@ package registry
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/schemalog/schemalog/storage/record"
 )
@@ -27,13 +27,13 @@ func (c *Rollback) decide(t *txn) (Reply, error) {
 		return Reply{}, err
 	}
 	reply := Reply{Schema: new(target.Schema())}
-	holds := slices.Clone(t.Holds(c.Subject))
+	holds, kept := slices.Clone(t.Holds(c.Subject)), t.work.storedHoldDigests(t.State, target)
 	for _, v := range t.Versions(c.Subject) {
 		if v.Number <= target.Number {
 			continue
 		}
 		// A version that was deleted by hand is held too: its producer may still be about.
-		if held := t.work.storedHoldDigest(t.State, v); !slices.ContainsFunc(holds, func(h record.Hold) bool { return h.Digest == held }) {
+		if held := t.work.storedHoldDigests(t.State, v).against(kept); !slices.ContainsFunc(holds, func(h record.Hold) bool { return h.Digest == held }) {
 			holds = append(holds, record.Hold{Digest: held, Version: v.Number, ID: v.ID, RolledBackTo: target.Number})
 		}
 		if v.Deleted {
@@ -77,29 +77,44 @@ func holdRecord(subject string, holds []record.Hold) record.Record {
 	return record.Record{Key: record.Key{Kind: record.KindHold, Subject: subject}, Holds: holds}
 }
 
-// holdDigest identifies a schema by its normalized text and references,
-// whatever its metadata. It is stored, so it must not change between releases.
-func (w *work) holdDigest(src *source) string {
+// holdDigests identify a schema whatever its metadata. They are stored, so they must not change between releases.
+type holdDigests struct {
+	// text is of the normalized text, and withReferences also of the texts that it draws on.
+	text, withReferences string
+}
+
+func (w *work) holdDigests(src *source) holdDigests {
 	text := src.text
 	if p, err := w.print(src, printing{normalize: true}); err == nil {
 		text = p.schema.Text()
 	}
-	var references []string
-	for _, ref := range src.closure {
-		references = append(references, fmt.Sprintf("%q %d", ref.Subject, ref.Version))
+	sum := func(parts ...string) string {
+		sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+		return hex.EncodeToString(sum[:])
 	}
-	slices.Sort(references)
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s %q %s", src.schemaType, slices.Compact(references), text))
-	return hex.EncodeToString(sum[:])
+	own, referenced := sum(src.schemaType, text), []string{}
+	for _, ref := range src.closure {
+		referenced = append(referenced, sum(ref.Text))
+	}
+	slices.Sort(referenced)
+	return holdDigests{own, sum(append(slices.Compact(referenced), own)...)}
 }
 
-// storedHoldDigest falls back on the bare text of a version whose references are gone.
-func (w *work) storedHoldDigest(s *State, v *Version) string {
+// storedHoldDigests falls back on the bare text of a version whose references are gone.
+func (w *work) storedHoldDigests(s *State, v *Version) holdDigests {
 	src, err := s.sourceOf(v)
 	if err != nil {
 		src, _ = s.newSource(v.Subject, &record.Content{Type: v.Type, Text: v.Text}, v.textDigest, true)
 	}
-	return w.holdDigest(&src)
+	return w.holdDigests(&src)
+}
+
+// against picks the digest to hold. It goes by the text alone, unless the version that stays has that text too.
+func (d holdDigests) against(kept holdDigests) string {
+	if d.text == kept.text {
+		return d.withReferences
+	}
+	return d.text
 }
 
 func (t *txn) checkHolds(d *draft, c *candidate) error {
@@ -107,9 +122,9 @@ func (t *txn) checkHolds(d *draft, c *candidate) error {
 	if len(holds) == 0 {
 		return nil
 	}
-	wanted := t.work.holdDigest(&c.source)
+	wanted := t.work.holdDigests(&c.source)
 	for _, hold := range holds {
-		if hold.Digest == wanted {
+		if hold.Digest == wanted.text || hold.Digest == wanted.withReferences {
 			return Errorf(CodeHeld, "This schema was version %d of %q until a rollback to version %d withdrew it. "+
 				"Use another schema, or lift the hold with: schemalog rollback SUBJECT --release", hold.Version, d.subject, hold.RolledBackTo)
 		}

@@ -1,7 +1,6 @@
 package registry
 
 import (
-	"github.com/schemalog/schemalog/compat"
 	"github.com/schemalog/schemalog/storage/record"
 )
 
@@ -9,9 +8,7 @@ import (
 // until settle, which only decisions of several steps need.
 type txn struct {
 	*State
-	work   *work
-	floors map[string][]compat.Level
-	seed   [2]uint64
+	*Proposal
 
 	records []record.Record
 	scratch *Builder
@@ -35,7 +32,7 @@ func (t *txn) settle() {
 // attempt runs a step on top of the ones before it, and keeps its records only if it succeeds.
 func (t *txn) attempt(step func(*txn) error) error {
 	t.settle()
-	inner := &txn{State: t.State, work: t.work, floors: t.floors, seed: t.seed}
+	inner := t.begin(t.State)
 	err := step(inner)
 	if err == nil {
 		t.records = append(t.records, inner.records...)

@@ -269,8 +269,8 @@ func (v View) Present(schema Schema, how Presentation) (Schema, error) {
 	if err != nil {
 		return Schema{}, err
 	}
-	if format == "resolved" && slices.ContainsFunc(v.ReferenceNeeds(schema.Subject, stored.References), func(n Need) bool { return !v.sees(n.Scope) }) {
-		return Schema{}, Errorf(CodeDenied, "The resolved form would show a referenced subject that you may not read.")
+	if (format == "resolved" || len(how.FindTags) > 0) && !v.seesAllOf(&Version{Subject: schema.Subject, Content: stored}) {
+		return Schema{}, Errorf(CodeDenied, "That would show a referenced subject that you may not read.")
 	}
 	if format != "" {
 		if schema.Text, err = parsed.Render(format); err != nil {

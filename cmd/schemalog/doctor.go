@@ -3,16 +3,11 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
-	"runtime/debug"
 
 	"github.com/schemalog/schemalog/compat"
 	"github.com/schemalog/schemalog/registry/ops"
 	"github.com/schemalog/schemalog/storage/kafkalog"
 )
-
-// doctorGCPercent keeps the garbage of parsing every schema from doubling the memory that the state takes.
-const doctorGCPercent = 35
 
 type doctorCommand struct {
 	DefaultLevel string `default:"BACKWARD" placeholder:"LEVEL" help:"The servers' default level, which the log does not hold."`
@@ -26,9 +21,7 @@ func (cmd *doctorCommand) Run(ctx context.Context, c *console) error {
 	if !ok {
 		return fmt.Errorf("%q is not a compatibility level: use one of %v", cmd.DefaultLevel, compat.Levels())
 	}
-	if os.Getenv("GOGC") == "" {
-		defer debug.SetGCPercent(debug.SetGCPercent(doctorGCPercent))
-	}
+	paceCollector(func() bool { return true })
 	var diagnosis ops.Diagnosis
 	err := cmd.Source.read(ctx, c, func(source ops.Source) (err error) {
 		bar := &passBar{console: c, doing: "Checking versions"}

@@ -47,13 +47,14 @@ func (cmd *serveCommand) serve(ctx context.Context, endpoints []endpoint, access
 	if err != nil {
 		return err
 	}
+	paceCollector(func() bool { return rep.State() != nil })
 	access.front.Hosts = append(access.front.Hosts, self.Hostname())
 	access.front.Health = func() front.Health { return publicHealth(rep.Health()) }
 	server := front.New(access.front)
 
 	operations, stopTracking := cmd.trackUsage(ctx, config, rep, log)
 	defer stopTracking()
-	n := node.New(node.Config{Replica: rep, Policy: access.policy, Logger: log}.With(operations))
+	n := node.New(node.Config{Replica: rep, Policy: access.policy, Logger: log, Operations: operations})
 	m.Watch(metrics.Sources{
 		Replica: rep, Engine: config.Engine, Sightings: operations.Sightings, Denials: n.Denials, Refusals: server.Refusals, Stale: access.staleFiles,
 	})

@@ -179,6 +179,19 @@ minimum-levels:
 	ann.expect("POST /subjects/ann-strict/versions", user("int"), 200)
 	ann.expect("PUT /config/ann-strict", `{"compatibility":"BACKWARD"}`, 403, "FULL")
 	ann.expect("POST /subjects/ann-strict/versions", user("long"), 409)
+	ann.expect("PUT /config/ann-strict", `{"alias":"ann-fresh"}`, 403, "minimum level")
+	ann.expect("GET /subjects/ann-team/versions/1?findTags=*", "", 403)
+
+	const topic = `"resourceName":"pay","resourceNamespace":"prod",`
+	root.expect("POST /subjects/:.prod:pay-value/versions", user("int"), 200)
+	ann.expect("POST /associations", `{`+topic+`"resourceId":"r1","associations":[{"subject":"ann-own"}]}`, 200)
+	const recreate = `{"opType":"UPSERT","lifecycle":"STRONG"},{"opType":"DELETE","cascadeLifecycle":true}]}]}`
+	ann.expect("POST /associations:batchMutate", `{"requests":[{`+topic+`"resourceId":"r1","associations":[{"opType":"DELETE"},`+recreate, 403)
+	ann.expect("POST /associations:batchMutate", `{"requests":[{`+topic+`"resourceId":"r1","associations":[{"opType":"DELETE"}]},{`+
+		topic+`"resourceId":"r1","associations":[{"opType":"UPSERT","lifecycle":"STRONG"}]}]}`, 207, "40301")
+	root.expect("GET /associations/subjects/:.prod:pay-value", "", 200, "[]")
+	root.expect("POST /associations", `{`+topic+`"resourceId":"r1","associations":[{"subject":"secret"}]}`, 200)
+	ann.expect("POST /associations", `{`+topic+`"resourceId":"fake","associations":[{"subject":"ann-own"}]}`, 403)
 }
 
 func TestTheDescriptionHasExactlyTheRoutes(t *testing.T) {

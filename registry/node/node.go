@@ -19,6 +19,7 @@ import (
 type Replica interface {
 	// State is nil until the replica has caught up.
 	State() *registry.State
+	Cluster(ctx context.Context) []replica.Peer
 	// Sync returns a state that has everything committed before the call.
 	Sync(ctx context.Context) (*registry.State, error)
 	Write(ctx context.Context, command registry.Command, caller auth.Caller) (registry.Reply, error)
@@ -39,6 +40,8 @@ type Config struct {
 	Saw func(auth.Caller, Use)
 	// Declared, unless nil, is told of each reader that declares itself.
 	Declared func(auth.Caller, Reader)
+	// Operations' Sightings, if any, take the place of Saw and Declared.
+	Operations
 }
 
 // A Node serves one registry to any number of callers.
@@ -53,6 +56,9 @@ type Node struct {
 func New(config Config) *Node {
 	if config.Logger == nil {
 		config.Logger = slog.New(slog.DiscardHandler)
+	}
+	if config.Sightings != nil {
+		config.feed(config.Sightings)
 	}
 	return &Node{config: config, denialLog: rate.NewLimiter(10, 100)}
 }

@@ -21,26 +21,6 @@ type Operations struct {
 	Groups    *usage.Groups
 }
 
-type operated struct {
-	Replica
-	Operations
-}
-
-// With adds operations to a config that has its replica, and sends its uses and readers to the sightings.
-func (c Config) With(o Operations) Config {
-	if c.Replica = (operated{c.Replica, o}); o.Sightings != nil {
-		c.feed(o.Sightings)
-	}
-	return c
-}
-
-func (n *Node) operations() operated {
-	if o, ok := n.config.Replica.(operated); ok {
-		return o
-	}
-	return operated{Replica: n.config.Replica}
-}
-
 func (s *Session) isAdmin() bool { return s.grants.AllowsAll(auth.Admin) }
 
 func (s *Session) needAdmin() error {
@@ -64,13 +44,8 @@ func (s *Session) Status(ctx context.Context) (Status, error) {
 	if err := s.needAdmin(); err != nil {
 		return Status{}, err
 	}
-	source := s.node.operations().Replica
-	status := Status{LogID: source.LogID()}
-	if member, ok := source.(interface {
-		Cluster(context.Context) []replica.Peer
-	}); ok {
-		status.Replicas = member.Cluster(ctx)
-	}
+	source := s.node.config.Replica
+	status := Status{LogID: source.LogID(), Replicas: source.Cluster(ctx)}
 	if state := source.State(); state != nil {
 		status.Counts, status.Skipped = state.Counts(), state.Problems()
 	}

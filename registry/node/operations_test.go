@@ -34,7 +34,7 @@ func orderWith(idType string, optional ...string) string {
 // operatedNode has three versions of orders-value, all by owner. It returns a way to log in.
 func operatedNode(t *testing.T) func(principal string) *node.Session {
 	n := nodetest.Start(t, nodetest.Options{Policy: operatorsPolicy, Configure: func(c *node.Config) {
-		*c = c.With(node.Operations{Sightings: usage.NewTracker()})
+		c.Sightings = usage.NewTracker()
 	}})
 	as := func(principal string) *node.Session {
 		return n.As(auth.Caller{Principal: principal, Address: "10.0.0.1"})

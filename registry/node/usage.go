@@ -43,7 +43,7 @@ func (s *Session) Usage(ctx context.Context, name string, proposed compat.Schema
 	if err != nil {
 		return usage.Report{}, err
 	}
-	o := s.node.operations()
+	o := s.node.config.Operations
 	if o.Sightings == nil {
 		return usage.Report{Subject: subject, Coverage: usage.Coverage{Problem: "this replica keeps no sightings"}}, nil
 	}

@@ -3,6 +3,7 @@ package web
 import (
 	"github.com/schemalog/schemalog/compat"
 	"github.com/schemalog/schemalog/registry"
+	"github.com/schemalog/schemalog/storage/record"
 )
 
 // Each change has a page that says what will happen, whose form then makes it.
@@ -33,7 +34,11 @@ func (v *visit) setLevel() error {
 	if registry.IsContext(name) {
 		return registry.Errorf(registry.CodeBadRequest, "Name the subject whose level is to change.")
 	}
-	change := &registry.SetConfig{Scope: name, Patch: registry.ConfigPatch{Level: registry.SetTo(v.param("level"))}}
+	view, err := v.session.FreshView(v.r.Context())
+	if err != nil {
+		return err
+	}
+	change := view.LevelStep(record.Canonical(name), registry.SetTo(v.param("level")))
 	return v.done(registry.Command{SetConfig: change}, func(registry.Reply) string { return link("subject/settings", "name", name, "done", "level") })
 }
 

@@ -2,6 +2,7 @@ package web
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/schemalog/schemalog/compat"
@@ -93,7 +94,11 @@ func (v *visit) findReferences(subject string, file *plan.File) (references []re
 	found, err := v.session.FindReferences(v.r.Context(), wanted)
 	for _, candidates := range found {
 		// The verdict names whatever is left undefined.
-		if len(candidates) == 1 {
+		if len(candidates) != 1 {
+			continue
+		}
+		// One Avro reference supplies all the types that it defines.
+		if file.Type != compat.Avro || !slices.ContainsFunc(references, func(ref record.Reference) bool { return ref.Subject == candidates[0].Subject }) {
 			references = append(references, candidates[0])
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -38,7 +39,37 @@ type keyFields struct {
 	Seq *int64 `json:"seq"`
 }
 
+// decodePlainKey reads the keys that fill most of a log, a schema's and an
+// audit entry's, by cutting them up. It holds if spelling the result gives the same bytes.
+func (r *Record) decodePlainKey(key []byte) bool {
+	head, rest, _ := bytes.Cut(key, []byte(`","subject":"`))
+	subject, rest, _ := bytes.Cut(rest, []byte(`"`))
+	switch string(head) {
+	case `{"keytype":"SCHEMA`:
+		digits := bytes.TrimSuffix(bytes.TrimPrefix(rest, []byte(`,"version":`)), []byte(`,"magic":1}`))
+		version, err := strconv.ParseInt(string(digits), 10, 32)
+		if err != nil || version < 1 {
+			return false
+		}
+		r.Key = Key{Kind: KindSchema, Subject: Canonical(string(subject)), Version: int32(version)}
+	case `{"keytype":"NOOP`:
+		r.Kind, r.Subject = privateKind(string(subject))
+	default:
+		return false
+	}
+	return r.isSpelled(key)
+}
+
+func (k Key) isSpelled(key []byte) bool {
+	var buf [256]byte
+	return bytes.Equal(key, k.appendTo(buf[:0]))
+}
+
 func (r *Record) decodeKey(key []byte) error {
+	if r.decodePlainKey(key) {
+		return nil
+	}
+	r.Key = Key{}
 	var fields keyFields
 	if err := json.Unmarshal(key, &fields, readOptions); err != nil {
 		return err
@@ -66,8 +97,7 @@ func (r *Record) decodeKey(key []byte) error {
 	if fields.Seq != nil {
 		r.Sequenced, r.Outrun = true, !r.Tombstone && *fields.Seq != r.Offset
 	}
-	var buf [256]byte
-	if !bytes.Equal(key, r.appendTo(buf[:0])) {
+	if !r.isSpelled(key) {
 		r.Spelling = string(key)
 	}
 	return nil

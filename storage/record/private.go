@@ -5,7 +5,8 @@ const FormatVersion = 1
 
 // A Hold keeps a schema that a rollback withdrew from being registered again.
 type Hold struct {
-	// Digest is the SHA-256 of the schema's type, normalized text and references.
+	// Digest is the SHA-256 of the schema's type and normalized text, and of what it
+	// refers to if only that sets it apart from the version rolled back to.
 	Digest string `json:"digest"`
 	// Version and ID are those that the schema had.
 	Version int32 `json:"version"`
