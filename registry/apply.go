@@ -78,6 +78,8 @@ func (b *Builder) Apply(r record.Record) ([]Change, *Problem) {
 		b.contexts.Set(r.Subject, c)
 	case record.KindAudit:
 		b.applyAudit(&r)
+	case record.KindSetAside:
+		b.applySetAside(&r)
 	case record.KindRestore:
 		b.restoring = !r.Tombstone && !r.Restore.Done
 	}

@@ -180,9 +180,9 @@ func (c *Associate) check(t *txn) ([]*wish, error) {
 	for _, r := range c.Request.Associations {
 		w := c.wish(t.State, r)
 		if slices.ContainsFunc(wishes, func(other *wish) bool {
-			return other.Type == w.Type || other.subject == w.subject && other.Lifecycle == record.Strong
+			return other.Type == w.Type
 		}) {
-			return nil, invalidAssociation("associationType", "name the key and the value once each, and give a STRONG association a subject of its own")
+			return nil, invalidAssociation("associationType", "name the key and the value once each")
 		}
 		if w.existing == nil || !c.Upsert {
 			if err := w.applyDefaults(!c.Upsert); err != nil {

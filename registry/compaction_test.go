@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -192,5 +193,26 @@ func TestAStoredSchemaThatDoesNotParseIsServedAndCanBeDeleted(t *testing.T) {
 	l.write(Command{DeleteVersion: &DeleteVersion{Subject: "a", Version: 1}})
 	if version := l.write(registration("a", user("p"))).Schema.Version; version != 2 {
 		t.Errorf("version = %d", version)
+	}
+}
+
+func TestALargeDuplicateIsRepairedInRounds(t *testing.T) {
+	l := newTestLog(t)
+	l.inherit(schemaRecord("a", 1, 1, strings.Repeat("a", 600<<10)))
+	l.inherit(schemaRecord("a", 1, 1, strings.Repeat("b", 600<<10)))
+	var kinds []record.Kind
+	for before := 0; before < len(l.records); {
+		before = len(l.records)
+		l.write(Command{TakeOver: &TakeOver{}})
+		large := slices.DeleteFunc(slices.Clone(l.records[before:]), func(raw record.Raw) bool { return len(raw.Value) < repairBytes })
+		if len(large) > 1 {
+			t.Fatalf("one batch has %d large records", len(large))
+		}
+		for _, raw := range large {
+			kinds = append(kinds, record.Decode(raw).Kind)
+		}
+	}
+	if v := l.fullyCompacted().Version("a", 1, false); v.Text[0] != 'a' || !slices.Equal(kinds, []record.Kind{record.KindSetAside, record.KindSchema}) {
+		t.Errorf("ID 1 begins with %c after writing %d", v.Text[0], kinds)
 	}
 }

@@ -168,7 +168,7 @@ func (s *State) Referrers(subject string, number int32) iter.Seq[*Version] {
 	}
 }
 
-// idOf finds the ID that content has in a context. Where an import gave it
+// idOf finds the ID that is served as some content in a context. Where an import gave it
 // several, the one last written wins, as in Confluent.
 func (s *State) idOf(context string, content *record.Content) (id int32, found bool) {
 	c, ok := s.contexts.Get(context)
@@ -177,7 +177,7 @@ func (s *State) idOf(context string, content *record.Content) (id int32, found b
 	}
 	var matches []*Version
 	for key := range s.idsWithGUID(content.GUID) {
-		if v := s.holderWithGUID(key, content.GUID); c.key(v.ID) == key && v.Equal(content) {
+		if v, _ := s.firstHolders.Get(key); c.key(v.ID) == key && v.Equal(content) {
 			matches = append(matches, v)
 		}
 	}

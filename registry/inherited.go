@@ -90,28 +90,51 @@ const repairBytes = 128 << 10
 
 // repairShadowed overwrites the records that were skipped for reusing an ID.
 // Left alone, one would take the ID once compaction removed the first holder's
-// earlier record. Its schema is kept in a record of ours.
-func (t *txn) repairShadowed() {
+// earlier record. Its schema is first kept in a record of ours. A large one
+// takes two rounds, and only where the repair has the batch to itself.
+func (t *txn) repairShadowed(alone bool) {
 	budget := repairBytes
 	t.shadowed.Scan(func(_ string, skipped record.Record) bool {
-		schema := skipped.Schema
-		if len(schema.Text) <= repairBytes {
-			t.emit(record.Record{
-				Key:      record.Key{Kind: record.KindSetAside, Subject: fmt.Sprintf("%d.%s.%s", skipped.Version, schema.GUID, skipped.Subject)},
-				SetAside: &record.SetAside{Subject: skipped.Subject, Version: skipped.Version, ID: schema.ID, Content: schema.Content},
-			})
-		}
 		current := t.Version(skipped.Subject, skipped.Version, true)
+		bytes := len(skipped.Schema.Text) + 4*len(skipped.Subject) + 1024
+		if current != nil {
+			bytes += len(current.Text)
+		}
+		large := bytes > budget
+		if large && (!alone || len(t.records) > 0) {
+			return true
+		}
+		if budget -= bytes; skipped.SetAside == nil {
+			if t.emit(setAside(&skipped)); large {
+				return false
+			}
+		}
 		if current == nil || skipped.Spelling != "" {
 			t.remove(skipped.Key)
 		}
 		if current != nil {
 			t.emit(current.record(current.Deleted))
-			budget -= len(current.Text)
 		}
-		budget -= len(schema.Text) + 4*len(skipped.Subject) + 1024
-		return budget > 0
+		return !large
 	})
+}
+
+func setAside(skipped *record.Record) record.Record {
+	schema := skipped.Schema
+	return record.Record{
+		Key:      record.Key{Kind: record.KindSetAside, Subject: fmt.Sprintf("%d.%s.%s", skipped.Version, schema.GUID, skipped.Subject)},
+		SetAside: &record.SetAside{Subject: skipped.Subject, Version: skipped.Version, ID: schema.ID, Content: schema.Content},
+	}
+}
+
+// applySetAside notes which skipped record is now safe to overwrite.
+func (b *Builder) applySetAside(r *record.Record) {
+	for _, key := range b.shadowed.Keys() {
+		if skipped, _ := b.shadowed.Get(key); !r.Tombstone && setAside(&skipped).Key == r.Key {
+			skipped.SetAside = r.SetAside
+			b.shadowed.Set(key, skipped)
+		}
+	}
 }
 
 func (v *Version) key() record.Key {

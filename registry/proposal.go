@@ -93,7 +93,7 @@ func (p *Proposal) Stage(scratch *Builder, origin Origin) ([]record.Raw, Reply, 
 		return nil, decision.Reply, err
 	}
 	repair := p.begin(scratch.State)
-	repair.repairShadowed()
+	repair.repairShadowed(p.command.TakeOver != nil)
 	raws := scratch.commit(repair.records, &record.Audit{Time: origin.Time, Action: ActionRepair})
 	return append(raws, scratch.commit(decision.Records, &record.Audit{
 		Time: origin.Time, Command: origin.Command, Action: p.command.Action(), Reply: decision.Reply.brief(),

@@ -192,15 +192,10 @@ func (t *txn) number(d *draft, content *record.Content, next int32, importing bo
 		}
 		d.id = t.HighestID(context) + 1
 	}
-	for holder := range t.Holders(context, d.id) {
-		if holder.Equal(content) {
-			return nil
-		}
-		if holder.Text != content.Text {
+	for first := range t.Holders(context, d.id) {
+		if first.Equal(content) {
 			break
 		}
-	}
-	for range t.Holders(context, d.id) {
 		return Errorf(CodeNotPermitted, "ID %d already means another schema in context %q; import this one under a free ID or into another context.", d.id, context)
 	}
 	return nil

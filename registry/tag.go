@@ -23,7 +23,7 @@ type TagRequest struct {
 	Metadata      *record.Metadata    `json:"metadata,omitzero"`
 	RuleSet       *record.RuleSet     `json:"ruleSet,omitzero"`
 	RulesToMerge  *record.RuleSet     `json:"rulesToMerge,omitzero"`
-	RulesToRemove []string            `json:"rulesToRemove,omitempty"`
+	RulesToRemove []string            `json:"rulesToRemove,omitzero"`
 }
 
 func (*Tag) action() string { return "tag" }

@@ -81,21 +81,26 @@ func (s *State) heldBy(subject string, id int32) *Version {
 	return nil
 }
 
-// HoldersOfID lists, for the ID that [View.ByID] finds, the newest version with it in each subject.
+// HoldersOfID lists, for the ID that [View.ByID] finds, the version last written with it in each subject.
 func (v View) HoldersOfID(id int32, hint string, includeDeleted bool) ([]SubjectVersion, error) {
 	found, err := v.ByID(id, hint)
 	if err != nil {
 		return nil, err
 	}
-	var holders []SubjectVersion
+	var (
+		holders []SubjectVersion
+		last    *Version
+	)
 	for holder := range v.Holders(record.ContextOf(found.Subject), id) {
 		if holder.Deleted && !includeDeleted || !v.sees(holder.Subject) {
 			continue
 		}
-		if last := len(holders) - 1; last >= 0 && holders[last].Subject == holder.Subject {
-			holders = holders[:last]
+		if last == nil || last.Subject != holder.Subject {
+			holders = append(holders, SubjectVersion{Subject: holder.Subject})
+		} else if last.Offset > holder.Offset {
+			continue
 		}
-		holders = append(holders, SubjectVersion{holder.Subject, holder.Number})
+		last, holders[len(holders)-1].Version = holder, holder.Number
 	}
 	return holders, nil
 }
@@ -256,7 +261,7 @@ func (v View) Present(schema Schema, how Presentation) (Schema, error) {
 	}
 	stored := schema.Content
 	schema.Content = new(*stored)
-	if how.QualifyReferences {
+	if how.QualifyReferences && record.ContextOf(schema.Subject) != record.DefaultContext {
 		schema.References = slices.Clone(stored.References)
 		for i, ref := range schema.References {
 			schema.References[i].Subject = ReferencedSubject(schema.Subject, ref.Subject)

@@ -61,6 +61,8 @@ type Writer interface {
 	Append(ctx context.Context, records []Record) (base int64, err error)
 	// Protection says how well this writer's claim is enforced.
 	Protection() Protection
+	// Lapsed is closed if an idle writer fails to renew its claim. It is nil if no claim needs renewing.
+	Lapsed() <-chan struct{}
 	Close()
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/schemalog/schemalog/compat"
 	"github.com/schemalog/schemalog/registry"
@@ -92,6 +93,12 @@ func (s *Session) Preview(ctx context.Context, asked registry.Command) (registry
 // authorized resolves a command, checks the caller's permissions, and adds what the policy demands.
 func (s *Session) authorized(v registry.View, asked registry.Command) (registry.Command, error) {
 	command := asked.Resolved(v.State)
+	// On its way to the leader such a name would turn into another.
+	for _, name := range asked.Names() {
+		if !utf8.ValidString(name) {
+			return command, registry.Errorf(registry.CodeInvalidSubject, "The subject %.200q is not UTF-8 text.", name)
+		}
+	}
 	command.Floors, command.Allowed = nil, nil
 	if s.node.config.Policy != nil {
 		// Never nil, which would leave the leader free to touch anything.

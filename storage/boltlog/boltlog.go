@@ -240,3 +240,6 @@ func (w *writer) Close() {
 		w.log.writer = nil
 	}
 }
+
+// Lapsed implements [storage.Writer]. A file lock needs no renewing.
+func (w *writer) Lapsed() <-chan struct{} { return nil }

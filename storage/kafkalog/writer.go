@@ -30,6 +30,7 @@ type writer struct {
 	protection storage.Protection
 	closed     atomic.Bool
 	stopIdling context.CancelFunc
+	lapsed     chan struct{}
 
 	mu        sync.Mutex
 	sequence  int32
@@ -146,6 +147,7 @@ func (l *Log) produce(ctx context.Context, r *route, batch []byte) (int64, error
 func (w *writer) startKeepAlive() {
 	var ctx context.Context
 	ctx, w.stopIdling = context.WithCancel(w.log.life)
+	w.lapsed = make(chan struct{})
 	go func() {
 		for {
 			idle, interval := w.idleFor(), w.log.config.KeepAlive
@@ -157,13 +159,16 @@ func (w *writer) startKeepAlive() {
 					return
 				}
 			}
-			// A failure is kept for the next Append, whose caller will claim again.
 			if _, err := w.Append(ctx, w.barrierRecord()); err != nil {
+				close(w.lapsed)
 				return
 			}
 		}
 	}()
 }
+
+// Lapsed implements [storage.Writer].
+func (w *writer) Lapsed() <-chan struct{} { return w.lapsed }
 
 func (w *writer) idleFor() time.Duration {
 	w.mu.Lock()

@@ -14,6 +14,8 @@ import (
 const (
 	claimPatience  = 5 * time.Second
 	appendPatience = 5 * time.Second
+	// roomToDelete is left free by a large schema, since a soft delete writes it again with a longer audit entry.
+	roomToDelete = 2 << 10
 )
 
 // A term lasts from one claim of the log until an append fails. One goroutine
@@ -90,7 +92,8 @@ func (t *term) takeOver(ctx context.Context) error {
 			return err
 		}
 		if refusal := b.tickets[0].result.Refusal; refusal != nil {
-			return refusal
+			t.logger.Error("a reused ID could not be repaired; run `schemalog doctor`", "cause", refusal)
+			return nil
 		}
 	}
 }
@@ -101,6 +104,8 @@ func (t *term) run(ctx context.Context) error {
 		if t.carried = nil; first == nil {
 			select {
 			case first = <-t.queue:
+			case <-t.writer.Lapsed():
+				return errors.New("the claim on the log could not be kept alive")
 			case <-ctx.Done():
 				return ctx.Err()
 			}
@@ -148,6 +153,9 @@ func (b *batch) add(tk *ticket, scratch *registry.Builder, now int64, limit int)
 	for _, raw := range raws {
 		records = append(records, storage.Record(raw))
 		bytes += storage.Record(raw).Size()
+	}
+	if bytes-b.bytes > limit/2 && tk.Command.Key() != "" {
+		bytes += roomToDelete
 	}
 	if bytes > limit && len(b.tickets) > 0 {
 		return false
@@ -211,6 +219,9 @@ func (t *term) confirm(ctx context.Context, b *batch) error {
 
 // append returns nil once the records are in the log, right where they were decided for, and published.
 func (t *term) append(ctx context.Context, b *batch) error {
+	if b.bytes > t.log.MaxBatchBytes() {
+		return storage.ErrTooLarge
+	}
 	limited, cancel := context.WithTimeout(ctx, appendPatience)
 	defer cancel()
 	began := time.Now()

@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"fmt"
 	"log/slog"
 	"math"
 	"sync"
@@ -36,6 +37,8 @@ type follower struct {
 	recent  recent
 	// goal is where a replay must get to before anything is published.
 	goal int64
+	// replayedTwice is the offset below which a reused ID has been confirmed by a fresh replay.
+	replayedTwice int64
 	// trustEmpty says that no other replica can know more than an empty log does.
 	trustEmpty bool
 	// firstChange is the offset of the first record since [follower.pin] that could change a decision.
@@ -95,8 +98,7 @@ func (f *follower) trust() {
 func (f *follower) ingest(records []storage.Record, next int64) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.advance(records, next)
-	return nil
+	return f.advance(records, next)
 }
 
 // ingestOwn applies records that the log has just acknowledged, if they come next.
@@ -109,28 +111,45 @@ func (f *follower) ingestOwn(records []storage.Record, base int64) {
 	for i := range records {
 		records[i].Offset = base + int64(i)
 	}
-	f.advance(records, base+int64(len(records)))
+	// Our own records reuse no ID.
+	_ = f.advance(records, base+int64(len(records)))
 }
 
-func (f *follower) advance(records []storage.Record, next int64) {
+func (f *follower) advance(records []storage.Record, next int64) error {
 	position := f.read.Load()
 	if next <= position {
-		return
+		return nil
 	}
 	for len(records) > 0 && records[0].Offset < position {
 		records = records[1:]
 	}
 	for _, rec := range storage.Decoded(records, decode) {
 		f.recent.noteHole(position, rec.Offset)
-		f.apply(rec)
+		if problem := f.apply(rec); problem != nil && f.doubts(problem, next) {
+			return fmt.Errorf("%w: the record at offset %d reuses an ID that compaction may have hidden the release of", storage.ErrStale, rec.Offset)
+		}
 		position = rec.Offset + 1
 	}
 	f.recent.noteHole(position, next)
 	f.read.Store(next)
 	f.publish()
+	return nil
 }
 
-func (f *follower) apply(rec *record.Record) {
+// doubts reports whether a reused ID calls for a fresh replay. A tombstone goes
+// at once when its key is written again, so a reader that the cleaner overtook
+// can hold a version that has since freed its ID for an import.
+func (f *follower) doubts(problem *registry.Problem, next int64) bool {
+	if !problem.DuplicateID || !f.recent.compacted || problem.Offset < f.replayedTwice {
+		return false
+	}
+	if f.replayedTwice = next; f.goal != never {
+		f.replayedTwice = max(next, f.goal)
+	}
+	return true
+}
+
+func (f *follower) apply(rec *record.Record) *registry.Problem {
 	changes, problem := f.builder.Apply(*rec)
 	f.recent.add(rec, changes)
 	if rec.Kind != record.KindNoop && rec.Kind != record.KindBarrier && rec.Problem == "" {
@@ -139,6 +158,7 @@ func (f *follower) apply(rec *record.Record) {
 	if problem != nil {
 		f.warnings.Do(func() { f.logger.Warn("skipped a record", "offset", problem.Offset, "reason", problem.Reason) })
 	}
+	return problem
 }
 
 func (f *follower) publish() {
