@@ -8,6 +8,7 @@ import (
 	"math"
 	"net/http"
 	"os"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -33,8 +34,8 @@ type history struct {
 
 func newHistory() *history { return &history{began: time.Now(), schemas: map[int]string{}} }
 
-// errNoAnswer marks a call that got no verdict.
-var errNoAnswer = errors.New("no answer")
+// errDeclined marks a call that the replica did not take on, and so must have no effect.
+var errDeclined = errors.New("declined")
 
 // perform makes a call and records it.
 func (h *history) perform(client int, r *harness.Replica, c call) (answer, error) {
@@ -47,7 +48,7 @@ func (h *history) perform(client int, r *harness.Replica, c call) (answer, error
 	switch {
 	case err == nil:
 		h.operations = append(h.operations, op)
-	case c.verb == verbListVersions || c.verb == verbGetConfig || errors.Is(err, syscall.ECONNREFUSED):
+	case c.verb == verbListVersions || c.verb == verbGetConfig || errors.Is(err, errDeclined) || errors.Is(err, syscall.ECONNREFUSED):
 		// It cannot have changed anything.
 	default:
 		op.Output, op.Return = answer{unknown: true}, math.MaxInt64
@@ -79,8 +80,11 @@ func (h *history) send(r *harness.Replica, c call) (answer, error) {
 	if err != nil {
 		return answer{}, err
 	}
-	if reply.Status >= http.StatusInternalServerError || reply.Status == http.StatusTooManyRequests {
-		return answer{}, fmt.Errorf("%w: %s", errNoAnswer, reply.Body)
+	if reply.Status == http.StatusServiceUnavailable || reply.Status == http.StatusTooManyRequests {
+		if strings.Contains(reply.Body, "may or may not") {
+			return answer{}, errors.New(reply.Body)
+		}
+		return answer{}, fmt.Errorf("%w: %s", errDeclined, reply.Body)
 	}
 	a, err := h.read(c, reply)
 	if err != nil {

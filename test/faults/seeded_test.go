@@ -89,7 +89,7 @@ func TestSeededFaults(t *testing.T) {
 	r.killAll()
 	r.settle(t)
 	for round := range r.rounds {
-		r.readBack(round)
+		r.readBack(round, r.Replicas...)
 	}
 
 	h := r.history
@@ -105,7 +105,7 @@ func TestSeededFaults(t *testing.T) {
 // The suite is worth something only if it notices when the fence is gone.
 func TestSeededFaultsFindAViolationWithoutTheFence(t *testing.T) {
 	r := newRun(t, startCluster(t, harness.Brokers(t), "nofence"), 1)
-	for range 30 {
+	for range 60 {
 		r.round(leaderCutOff, settingsMix)
 		if !r.history.linearizable(t) {
 			t.Logf("porcupine found a violation after %d faults", r.rounds)
@@ -147,7 +147,7 @@ func (r *run) round(f fault, m mix) {
 	r.settle(r.t)
 	r.awaitProgress(r.Replicas...)
 	stopClients()
-	r.readBack(r.rounds)
+	r.readBack(r.rounds, r.Replicas...)
 	r.rounds++
 	r.t.Logf("fault %d: %s (%.1f s)", r.rounds, f.name, time.Since(began).Seconds())
 }
@@ -188,9 +188,9 @@ func (r *run) draw(random *rand.Rand, m mix, newest map[string]int) call {
 	return c
 }
 
-// readBack reads a round's subjects on every replica.
-func (r *run) readBack(round int) {
-	for client, replica := range r.Replicas {
+// readBack reads a round's subjects on each replica.
+func (r *run) readBack(round int, replicas ...*harness.Replica) {
+	for client, replica := range replicas {
 		for n := range subjectsPerKind {
 			for _, c := range []call{
 				{verb: verbListVersions, subject: subjectName(round, "schemas", n)},
@@ -262,8 +262,9 @@ func (r *run) pause(victim *harness.Replica) {
 // cutOff holds a replica's Kafka traffic until the others have taken writes, then delivers it.
 func (r *run) cutOff(victim *harness.Replica) {
 	r.proxies[victim].hold()
-	defer r.proxies[victim].release()
 	r.awaitProgress(r.others(victim)...)
+	r.proxies[victim].release()
+	r.readBack(r.rounds, r.others(victim)...) // before later writes hide a late one
 }
 
 // killWithWritesHeld delivers a dead leader's last batch after its successor's.
