@@ -114,7 +114,7 @@ func TestARollbackHolds(t *testing.T) {
 	again := registration("a", strings.ReplaceAll(user("p", "q"), ",", " ,\n"))
 	again.Register.Request.Metadata = &record.Metadata{Properties: map[string]string{"build": "7"}}
 	if refusal := l.refuse(again, CodeHeld); !strings.Contains(refusal.Message, "rollback to version 1") {
-		t.Errorf("message: %s", refusal)
+		t.Errorf("message: %s", refusal.Message)
 	}
 	l.write(Command{Release: &Release{Subject: "a"}})
 	l.write(again)
@@ -182,7 +182,7 @@ func TestReferencesAreBounded(t *testing.T) {
 	}
 	l.append(chain...)
 	if refusal := l.refuse(registration("a", `"long"`, link(0)), CodeInvalidSchema); !strings.Contains(refusal.Message, "depth of references") {
-		t.Errorf("message: %s", refusal)
+		t.Errorf("message: %s", refusal.Message)
 	}
 }
 

@@ -69,14 +69,14 @@ func (l *testLog) write(command Command) Reply {
 	return reply
 }
 
-func (l *testLog) refuse(command Command, code Code) *Error {
+func (l *testLog) refuse(command Command, code Code) Error {
 	l.t.Helper()
 	before := len(l.records)
 	_, err := l.try(command)
 	if CodeOf(err) != code || len(l.records) != before {
 		l.t.Fatalf("%s: got %d (%v) and %d records, want %d and none", command.Action(), CodeOf(err), err, len(l.records)-before, code)
 	}
-	return AsError(err)
+	return *AsError(err)
 }
 
 // compacted replays the log as Kafka leaves it after cleaning its first records.

@@ -3,13 +3,12 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
-	"strings"
 	"sync"
 	"time"
 
@@ -23,25 +22,26 @@ import (
 const maxLineBytes = 64 << 20
 
 type produceCommand struct {
-	Records       recordFlags   `embed:""`
-	SchemaVersion int32         `env:"-" xor:"schema" placeholder:"N" help:"Write with this version instead of the latest."`
-	Schema        string        `env:"-" xor:"schema" placeholder:"FILE" help:"Register this .avsc, .proto or .json file and write with it."`
-	Message       string        `env:"-" placeholder:"NAME" help:"The Protobuf message to write (default: the file's first)."`
-	Header        bool          `env:"-" help:"Name the schema by its GUID in a header, not by an ID before the payload."`
-	Wait          time.Duration `env:"-" default:"1m" help:"How long to wait for the broker once the input has ended."`
-	Output        outputFlags   `embed:""`
+	Records       recordFlags     `embed:""`
+	SchemaVersion int32           `env:"-" xor:"schema" placeholder:"N" help:"Write with this version instead of the latest."`
+	Schema        string          `env:"-" xor:"schema" placeholder:"FILE" help:"Register this .avsc, .proto or .json file and write with it."`
+	File          schemaFileFlags `embed:""`
+	Message       string          `env:"-" placeholder:"NAME" help:"The Protobuf message to write (default: the file's first)."`
+	Header        bool            `env:"-" help:"Name the schema by its GUID in a header, not by an ID before the payload."`
+	Wait          time.Duration   `env:"-" default:"1m" help:"How long to wait for the broker once the input has ended."`
+	Output        outputFlags     `embed:""`
 }
 
 func (p *produceCommand) Run(ctx context.Context, c *console) error {
-	format, err := p.format()
-	if err != nil {
-		return err
-	}
 	registry, options, err := p.Records.open()
 	if err != nil {
 		return err
 	}
 	defer registry.Close()
+	format, err := p.format(ctx, c, remoteOf(registry))
+	if err != nil {
+		return err
+	}
 	var keys *client.Serializer[json.RawMessage]
 	framing := p.framing()
 	if p.Records.KeySchema {
@@ -72,24 +72,29 @@ func (p *produceCommand) framing() []client.TopicOption {
 	return nil
 }
 
-func (p *produceCommand) format() (client.Format[json.RawMessage], error) {
+func (p *produceCommand) format(ctx context.Context, c *console, r remote) (format client.Format[json.RawMessage], err error) {
 	options := dynamic.Options{Message: p.Message, PlainJSON: p.Records.PlainJSON}
 	if p.Schema == "" {
 		return dynamic.JSON(options), nil
 	}
-	types := map[string]string{".avsc": client.Avro, ".proto": client.Protobuf, ".json": client.JSONSchema}
-	options.Type = types[strings.ToLower(filepath.Ext(p.Schema))]
-	var err error
-	if options.Text, err = readText(p.Schema); err == nil && (options.Type == "" || strings.TrimSpace(options.Text) == "") {
-		err = fmt.Errorf("%s must hold a schema, and end in .avsc, .proto or .json to tell its format", p.Schema)
+	file := proposalFlags{Subject: cmp.Or(p.Records.Subject, p.Records.Topic+"-value"), Path: p.Schema, File: p.File}
+	entry, err := file.entry(ctx, c, r)
+	if err != nil {
+		return format, client.AsError(err)
 	}
-	return dynamic.JSON(options), err
+	options.Type, options.Text = string(entry.File.Type), entry.File.Text
+	for _, ref := range entry.References {
+		options.Imports = append(options.Imports, client.Import{Name: ref.Name, Subject: ref.Subject, Version: max(ref.Version, 0)})
+	}
+	return dynamic.JSON(options), nil
 }
 
 // A tally counts what the broker confirmed, and keeps the earliest failure.
 type tally struct {
-	mu         sync.Mutex
-	sent       int
+	mu   sync.Mutex
+	sent int
+	// lastSent is the highest line that was confirmed.
+	lastSent   int
 	failedLine int
 	failure    error
 	stop       context.CancelFunc
@@ -99,7 +104,7 @@ func (t *tally) note(line int, err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if err == nil {
-		t.sent++
+		t.sent, t.lastSent = t.sent+1, max(t.lastSent, line)
 	} else if t.failure == nil || line < t.failedLine {
 		t.failedLine, t.failure = line, err
 		t.stop()
@@ -133,7 +138,11 @@ func (p *produceCommand) sendAll(ctx context.Context, c *console, producer *clie
 	} else if err := c.printJSON(produceReport{p.Records.Topic, t.sent, schema.Subject, schema.Version, schema.ID, t.failedLine}); err != nil {
 		return err
 	}
-	switch err := fmt.Errorf("stopped at line %d: %w", t.failedLine, t.failure); {
+	where := fmt.Sprint("stopped at line ", t.failedLine)
+	if t.lastSent > t.failedLine {
+		where = fmt.Sprintf("line %d failed when later ones, up to line %d, had already been sent", t.failedLine, t.lastSent)
+	}
+	switch err := fmt.Errorf("%s: %w", where, t.failure); {
 	case t.failure == nil:
 		return nil
 	case errors.Is(err, client.ErrInvalid), errors.Is(err, client.ErrTooLarge):

@@ -18,6 +18,10 @@ type remote struct {
 	pb.EvolutionServiceClient
 }
 
+func remoteOf(connection *client.Client) remote {
+	return remote{connection.API(), pb.NewEvolutionServiceClient(connection.Conn())}
+}
+
 // call connects for the length of use, and gives a failed call the registry's own words.
 func (f *serverFlags) call(use func(remote) error) error {
 	connection, err := f.dial()
@@ -25,7 +29,7 @@ func (f *serverFlags) call(use func(remote) error) error {
 		return err
 	}
 	defer connection.Close()
-	return client.AsError(use(remote{connection.API(), pb.NewEvolutionServiceClient(connection.Conn())}))
+	return client.AsError(use(remoteOf(connection)))
 }
 
 // ask is [serverFlags.call] for a command to which a refusal or a miss is the answer no.

@@ -124,11 +124,13 @@ func (r *policyReader) addGrant(entry *yaml.Node) {
 		if user.Value == "*" {
 			p.loggedIn = append(p.loggedIn, g)
 		} else {
-			p.byUser[user.Value] = append(p.byUser[r.exact(user)], g)
+			name := r.exact(user)
+			p.byUser[name] = append(p.byUser[name], g)
 		}
 	}
 	for _, group := range groups {
-		p.byGroup[group.Value] = append(p.byGroup[r.exact(group)], g)
+		name := r.exact(group)
+		p.byGroup[name] = append(p.byGroup[name], g)
 		for _, user := range r.members[group.Value] {
 			p.byUser[user] = append(p.byUser[user], g)
 		}

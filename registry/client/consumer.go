@@ -127,7 +127,7 @@ func recordsFault(err error) bool {
 	if e, ok := errors.AsType[*Error](err); ok && e.Code == 0 {
 		return false
 	}
-	return errors.Is(err, ErrPermanent) && !errors.Is(err, ErrUnauthenticated)
+	return errors.Is(err, ErrPermanent) && !errors.Is(err, ErrUnauthenticated) && !errors.Is(err, ErrDenied)
 }
 
 // poll takes one record at a time, so that franz-go drops the rest when a partition is revoked.

@@ -30,7 +30,7 @@ var (
 	ErrUnconfirmed error = &kind{"the broker has not confirmed the record, which may still be delivered", ErrRetriable}
 	// ErrNotFound means that there is no such subject, version or schema.
 	ErrNotFound error = &kind{"not found", ErrPermanent}
-	// ErrIncompatible means that a schema does not fit its subject. The [*Error] has the findings.
+	// ErrIncompatible means that a schema does not fit its subject, or that a rollback withdrew it. The [*Error] has the findings.
 	ErrIncompatible error = &kind{"incompatible schema", ErrPermanent}
 	// ErrInvalid means that a value does not fit its schema, or that a schema or request is malformed.
 	ErrInvalid error = &kind{"invalid", ErrPermanent}
@@ -72,6 +72,7 @@ func (e *Error) Error() string { return e.Message }
 func (e *Error) Unwrap() error { return e.kind }
 
 const codeIncompatible = 40901
+const codeHeld = 40950
 
 // AsError turns the error of a gRPC call into an [*Error]. It returns any other error as it is.
 func AsError(err error) error {
@@ -112,7 +113,7 @@ func registryError(detail *pb.Error) *Error {
 }
 
 func kindOf(code int32) error {
-	if code == codeIncompatible {
+	if code == codeIncompatible || code == codeHeld {
 		return ErrIncompatible
 	}
 	for code > 999 {

@@ -158,6 +158,9 @@ func (p *Producer[T]) enqueue(ctx context.Context, message Message[T], done func
 	return nil
 }
 
+// The most that Kafka adds to a record alone in its batch, and to each header.
+const batchFraming, headerFraming = 100, 10
+
 func (p *Producer[T]) record(message Message[T]) (record *kgo.Record, size int, err error) {
 	record = &kgo.Record{Key: slices.Clone(message.Key), Headers: p.serializer.Headers(message.Headers...), Timestamp: message.Time}
 	if !message.Tombstone {
@@ -165,13 +168,13 @@ func (p *Producer[T]) record(message Message[T]) (record *kgo.Record, size int, 
 			return nil, 0, err
 		}
 	}
-	size = len(record.Key) + len(record.Value)
+	size = batchFraming + len(record.Key) + len(record.Value)
 	for i, header := range record.Headers {
 		record.Headers[i].Value = slices.Clone(header.Value)
-		size += len(header.Key) + len(header.Value)
+		size += headerFraming + len(header.Key) + len(header.Value)
 	}
 	if size > p.maxBytes {
-		return nil, 0, fmt.Errorf("%w: it has %d bytes and the limit is %d; raise the topic's max.message.bytes or send less", ErrTooLarge, size, p.maxBytes)
+		return nil, 0, fmt.Errorf("%w: with Kafka's framing it has %d bytes and the limit is %d; raise the topic's max.message.bytes or send less", ErrTooLarge, size, p.maxBytes)
 	}
 	return record, size, nil
 }

@@ -123,7 +123,7 @@ func TestFaultsAreNamed(t *testing.T) {
 		"a.avsc -> b.avsc -> a.avsc":                 {"a.avsc": avro("A", "B"), "b.avsc": avro("B", "A")},
 		`"B" could be in b1.avsc or in b2.avsc`:      {"a.avsc": avro("A", "B"), "b1.avsc": avro("B"), "b2.avsc": avro("B")},
 		`"x.Twice" could be in subject "one"`:        {"a.avsc": avro("x.A", "Twice")},
-		`schemalog.yaml:1:1: unknown key "levle"`:    {"schemalog.yaml": "levle: FULL"},
+		`schemalog.yaml:1:1: unknown key "lvl"`:      {"schemalog.yaml": "lvl: FULL"},
 		`schemalog.yaml:1:8: "FUL" is not a level`:   {"schemalog.yaml": "level: FUL"},
 		`schemalog.yaml:3:3: "a" is given twice`:     {"schemalog.yaml": "subjects:\n  a: a.avsc\n  a: b.avsc"},
 		"schemalog.yaml:2:6: b.avsc: no such file":   {"schemalog.yaml": "subjects:\n  a: b.avsc"},

@@ -48,7 +48,8 @@ func (t *Tracker) Share(ctx context.Context, s Sharing) {
 		s.Interval = time.Second
 	}
 	t.close("topic " + s.Topic + " has not been read yet")
-	for sleep(ctx, s.Interval/4) && !s.Ready() {
+	for waiting := true; waiting; {
+		waiting = sleep(ctx, s.Interval/4) && !s.Ready()
 	}
 	var reported string
 	for pause := s.Interval; ctx.Err() == nil; pause = min(2*pause, longestPause) {

@@ -95,7 +95,7 @@ var hashInputs = sync.Pool{New: func() any { return new([]byte) }}
 func (c *Content) ComputeGUID() GUID {
 	buf := hashInputs.Get().(*[]byte)
 	defer hashInputs.Put(buf)
-	b := append((*buf)[:0], c.Text...)
+	b := appendAll((*buf)[:0], c.Text)
 	for _, ref := range c.References {
 		b = binary.BigEndian.AppendUint32(appendAll(b, ref.Name, ref.Subject), uint32(ref.Version))
 	}

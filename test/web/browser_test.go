@@ -95,7 +95,7 @@ func (b *browser) navigate(action chromedp.Action[chromedp.Void]) int64 {
 	b.t.Helper()
 	response, err := chromedp.RunResponse(b.ctx, action)
 	harness.Must(b.t, err)
-	return int64(response.Status)
+	return response.Status
 }
 
 // press focuses the first link or button that has a text, and presses Enter: everything works by keyboard.
