@@ -25,6 +25,9 @@ type step struct {
 	Raw     string            `json:"raw"`
 	Headers map[string]string `json:"headers"`
 	Differs string            `json:"differs"`
+	Want    struct {
+		Status int `json:"status"`
+	} `json:"want"`
 
 	// wrote are the records that the step made us write.
 	wrote []string
@@ -122,7 +125,7 @@ func align(steps []step, theirs []string) error {
 		next := map[int]bool{}
 		for at := range positions {
 			switch end := at + len(s.wrote); {
-			case s.Differs != "" && s.Method != http.MethodGet:
+			case s.Method != http.MethodGet && (s.Differs != "" || leftTraceInConfluent(steps[n:])):
 				for ; at <= len(theirs); at++ {
 					next[at] = true
 				}
@@ -139,4 +142,10 @@ func align(steps []step, theirs []string) error {
 		return fmt.Errorf("we stopped at %v of Confluent's %d records", positions, len(theirs))
 	}
 	return nil
+}
+
+// leftTraceInConfluent spots a refused write of which we wrote nothing. The recording marks that difference on the read after it.
+func leftTraceInConfluent(steps []step) bool {
+	return len(steps) > 1 && steps[0].Want.Status >= http.StatusBadRequest && len(steps[0].wrote) == 0 &&
+		steps[1].Method == http.MethodGet && steps[1].Differs != ""
 }

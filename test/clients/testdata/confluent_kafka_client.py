@@ -97,8 +97,10 @@ class Client(unittest.TestCase):
                            ProtobufDeserializer(orders.Order, schema_registry_client=self.reading))
         self.assertEqual([ref.subject for ref in self.reading.get_latest_version(self.subject).schema.references], ["place.proto"])
         for conf in ({}, {"use.latest.version": True}):
-            registered = ProtobufSerializer(orders.Order, self.reading, {"auto.register.schemas": False, **conf})
-            self.assertArrives(registered, self.order(), ProtobufDeserializer(orders.Order, schema_registry_client=self.writing))
+            # A client caches the text in a reply to register, then reads it as a descriptor, so each side has its own.
+            writing, reading = (SchemaRegistryClient({"url": url}) for url in (PRODUCER_URL, CONSUMER_URL))
+            registered = ProtobufSerializer(orders.Order, writing, {"auto.register.schemas": False, **conf})
+            self.assertArrives(registered, self.order(), ProtobufDeserializer(orders.Order, schema_registry_client=reading))
 
     def test_optional_field_is_added_and_retyping_is_refused(self):
         old = AvroSerializer(self.writing, avro(ID, NAME))
@@ -156,4 +158,4 @@ class Client(unittest.TestCase):
 
 
 if __name__ == "__main__":
-    unittest.main(argv=sys.argv[:1])
+    unittest.main(argv=sys.argv[:1], warnings="ignore")
