@@ -117,9 +117,3 @@ func appendIf[T any](b []byte, present bool, name string, value T) []byte {
 	}
 	return appendJSON(append(b, name...), value)
 }
-
-func appendString(b []byte, text string) []byte {
-	// The only error is for invalid UTF-8, which has been replaced by then.
-	b, _ = jsontext.AppendQuote(b, text)
-	return b
-}

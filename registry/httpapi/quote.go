@@ -1,0 +1,43 @@
+package httpapi
+
+import (
+	"slices"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// A spelling is how JSON writes one byte. Its width is 0 if two bytes do not do.
+type spelling struct {
+	bytes [2]byte
+	width uint16
+}
+
+var spellings = func() (all [256]spelling) {
+	for c := range byte(utf8.RuneSelf) {
+		quoted, _ := jsontext.AppendQuote(nil, []byte{c})
+		if inner := quoted[1 : len(quoted)-1]; len(inner) <= len(all[c].bytes) {
+			all[c].width = uint16(copy(all[c].bytes[:], inner))
+		}
+	}
+	return all
+}()
+
+// appendString writes what [jsontext.AppendQuote] writes. A schema has a quote
+// every few bytes, so a loop that does not branch on them is much faster.
+func appendString(b []byte, text string) []byte {
+	b = slices.Grow(b, 2*len(text)+2)
+	out, n := b[len(b):cap(b)], 1
+	for i := range len(text) {
+		s := spellings[text[i]]
+		if s.width == 0 {
+			// The only error is for invalid UTF-8, which has been replaced by then.
+			b, _ = jsontext.AppendQuote(b, text)
+			return b
+		}
+		*(*[2]byte)(out[n:]) = s.bytes
+		n += int(s.width)
+	}
+	out[0], out[n] = '"', '"'
+	return b[:len(b)+n+1]
+}

@@ -1,0 +1,20 @@
+package httpapi
+
+import (
+	"testing"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+func TestStringsAreQuotedAsTheLibraryDoes(t *testing.T) {
+	texts := []string{"", `{"doc":"a \"b\"\n"}`, "größe \u2028 😀"}
+	for pair := range 1 << 16 {
+		texts = append(texts, string([]byte{byte(pair), byte(pair >> 8)}))
+	}
+	for _, text := range texts {
+		want, _ := jsontext.AppendQuote([]byte("["), text)
+		if got := appendString([]byte("["), text); string(got) != string(want) {
+			t.Fatalf("%q is written as %s, want %s", text, got, want)
+		}
+	}
+}
