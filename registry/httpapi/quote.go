@@ -28,8 +28,9 @@ var spellings = func() (all [256]spelling) {
 func appendString(b []byte, text string) []byte {
 	b = slices.Grow(b, 2*len(text)+2)
 	out, n := b[len(b):cap(b)], 1
-	for i := range len(text) {
-		s := spellings[text[i]]
+	// A stored text is seldom in the CPU's cache, and one copy fetches it faster than the loop would.
+	for _, c := range append(out[len(text)+2:][:0], text...) {
+		s := spellings[c]
 		if s.width == 0 {
 			// The only error is for invalid UTF-8, which has been replaced by then.
 			b, _ = jsontext.AppendQuote(b, text)
