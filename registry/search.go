@@ -35,6 +35,8 @@ type Hit struct {
 func (v View) Search(q Search) (hits []Hit, more bool) {
 	wanted := strings.ToLower(strings.TrimSpace(q.Text))
 	id, notID := strconv.ParseInt(wanted, 10, 32)
+	// Thousands of subjects may share one large text.
+	fields := map[digest]string{}
 	v.subjects.Ascend(q.After, func(name string, sub *subject) bool {
 		if name == q.After || sub.live == 0 || q.Context != "" && q.Context != record.ContextOf(name) || !v.sees(name) {
 			return true
@@ -52,7 +54,12 @@ func (v View) Search(q Search) (hits []Hit, more bool) {
 				return true
 			}
 		} else if !containsFold(name, wanted) {
-			if hit.Field = v.fieldNamed(hit.Latest, wanted); hit.Field == "" {
+			var searched bool
+			if hit.Field, searched = fields[hit.Latest.textDigest]; !searched {
+				hit.Field = v.fieldNamed(hit.Latest, wanted)
+				fields[hit.Latest.textDigest] = hit.Field
+			}
+			if hit.Field == "" {
 				return true
 			}
 		}
@@ -83,6 +90,9 @@ func (v View) fieldNamed(version *Version, wanted string) string {
 		}
 		names = strings.Join(own, "\x00")
 		v.engine.fieldNames.put(version.textDigest, names, len(names))
+	}
+	if !containsFold(names, wanted) {
+		return ""
 	}
 	for name := range strings.SplitSeq(names, "\x00") {
 		if containsFold(name, wanted) {
