@@ -207,7 +207,7 @@ func (p *parser) aliases(owner *jsontree.Node, read func(*jsontree.Node) (string
 		}
 		p.size += 16 + len(aliases[i])
 	}
-	return distinct(aliases), nil
+	return jsontree.Distinct(aliases), nil
 }
 
 func (p *parser) typeAlias(written *jsontree.Node, space string) (string, error) {
@@ -221,18 +221,6 @@ func (p *parser) typeAlias(written *jsontree.Node, space string) (string, error)
 		return "." + alias.short, nil
 	}
 	return alias.String(), nil
-}
-
-// distinct drops repeats in place and keeps the order.
-func distinct(texts []string) []string {
-	seen := make(map[string]bool, len(texts))
-	kept := texts[:0]
-	for _, text := range texts {
-		if !seen[text] {
-			seen[text], kept = true, append(kept, text)
-		}
-	}
-	return kept
 }
 
 func (p *parser) checkTypeName(id name, at *jsontree.Node) error {

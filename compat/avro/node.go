@@ -119,8 +119,10 @@ type annotations struct {
 	props   []jsontree.Node
 }
 
-func (a *annotations) prop(key string) *jsontree.Node {
-	return (&jsontree.Node{Kind: jsontree.Object, Items: a.props}).Get(key)
+func (a *annotations) prop(key string) *jsontree.Node { return a.object().Get(key) }
+
+func (a *annotations) object() *jsontree.Node {
+	return &jsontree.Node{Kind: jsontree.Object, Items: a.props}
 }
 
 func (a *annotations) docText() string {

@@ -269,7 +269,7 @@ func (p *printer) typeAliases(n *node) []string {
 			written = append(written, alias)
 		}
 	}
-	return distinct(written)
+	return jsontree.Distinct(written)
 }
 
 func (p *printer) aliases(aliases []string, depth int) {

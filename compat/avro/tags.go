@@ -51,7 +51,7 @@ func (s *Schema) WithTags(add, remove []compat.EntityTags) (compat.Schema, error
 	}
 	records := draft.recordsByPath()
 	for _, edit := range add {
-		if err := retag(records, edit.Entity, func(tags []string) []string { return distinct(append(tags, edit.Tags...)) }); err != nil {
+		if err := retag(records, edit.Entity, func(tags []string) []string { return jsontree.Distinct(append(tags, edit.Tags...)) }); err != nil {
 			return nil, err
 		}
 	}
@@ -112,29 +112,10 @@ func locate(records map[name]*node, entity compat.Entity) (record *node, target 
 	return nil, nil
 }
 
-func (a *annotations) tags() []string {
-	list := a.prop(tagsKey)
-	if !list.Is(jsontree.Array) {
-		return nil
-	}
-	tags := make([]string, len(list.Items))
-	for i, item := range list.Items {
-		tags[i] = item.Text
-	}
-	return distinct(tags)
-}
+func (a *annotations) tags() []string { return a.object().Names(tagsKey) }
 
 func (a *annotations) setTags(tags []string) {
-	list := jsontree.Node{Key: tagsKey, Kind: jsontree.Array}
-	for _, tag := range tags {
-		list.Items = append(list.Items, jsontree.Node{Kind: jsontree.String, Text: tag})
-	}
-	switch old := a.prop(tagsKey); {
-	case len(tags) == 0:
-		a.props = slices.DeleteFunc(a.props, func(prop jsontree.Node) bool { return prop.Key == tagsKey })
-	case old != nil:
-		*old = list
-	default:
-		a.props = append(a.props, list)
-	}
+	props := a.object()
+	props.SetNames(tagsKey, tags)
+	a.props = props.Items
 }

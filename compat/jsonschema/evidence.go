@@ -8,6 +8,7 @@ import (
 	library "github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/schemalog/schemalog/compat"
+	"github.com/schemalog/schemalog/compat/jsontree"
 )
 
 // evidence finds and confirms the examples for one pair of schemas.
@@ -123,7 +124,7 @@ func (d *difference) names() []string {
 			names = append(names, h.name)
 		}
 	}
-	return withoutRepeats(names)
+	return jsontree.Distinct(names)
 }
 
 // confirm asks the independent validator which of the values, some of them

@@ -4,6 +4,8 @@ import (
 	"iter"
 	"slices"
 	"strconv"
+
+	"github.com/schemalog/schemalog/compat/jsontree"
 )
 
 // applying yields the subschemas that apply to a property, with their keywords.
@@ -131,7 +133,7 @@ func (s *search) knownNames(f frame) []string {
 		names = append(names, d.name)
 	}
 	s.spend(len(names) / 4)
-	return withoutRepeats(names)
+	return jsontree.Distinct(names)
 }
 
 var anyString = newNode(stringType)

@@ -20,7 +20,7 @@ func (s *Schema) Tags() []compat.EntityTags {
 	}
 	var all []compat.EntityTags
 	newEntities(s.source, s.tree).each(func(entity compat.Entity, src *jsontree.Node) {
-		if tags := tagsOf(src); len(tags) > 0 {
+		if tags := src.Names(tagsKey); len(tags) > 0 {
 			all = append(all, compat.EntityTags{Entity: entity, Tags: tags})
 		}
 	})
@@ -45,10 +45,10 @@ func (s *Schema) WithTags(add, remove []compat.EntityTags) (compat.Schema, error
 		}
 		tags, ok := edited[src]
 		if !ok {
-			tags = tagsOf(src)
+			tags = src.Names(tagsKey)
 		}
 		if i < len(add) {
-			edited[src] = withoutRepeats(append(tags, change.Tags...))
+			edited[src] = jsontree.Distinct(append(tags, change.Tags...))
 		} else {
 			edited[src] = slices.DeleteFunc(tags, func(tag string) bool { return slices.Contains(change.Tags, tag) })
 		}
@@ -57,45 +57,13 @@ func (s *Schema) WithTags(add, remove []compat.EntityTags) (compat.Schema, error
 	return Format{}.Parse(compat.Source{Text: tree.String(), References: s.source.References})
 }
 
-func tagsOf(src *jsontree.Node) []string {
-	var tags []string
-	if list := src.Get(tagsKey); list.Is(jsontree.Array) {
-		for i := range list.Items {
-			tags = append(tags, list.Items[i].Text)
-		}
-	}
-	return withoutRepeats(tags)
-}
-
-func withoutRepeats(tags []string) []string {
-	seen := map[string]bool{}
-	return slices.DeleteFunc(tags, func(tag string) bool {
-		repeated := seen[tag]
-		seen[tag] = true
-		return repeated
-	})
-}
-
 // writeTags works from the leaves up, since editing an object moves its members.
 func writeTags(src *jsontree.Node, edited map[*jsontree.Node][]string) {
 	for i := range src.Items {
 		writeTags(&src.Items[i], edited)
 	}
-	tags, ok := edited[src]
-	if !ok {
-		return
-	}
-	list := jsontree.Node{Key: tagsKey, Kind: jsontree.Array}
-	for _, tag := range tags {
-		list.Items = append(list.Items, jsontree.Node{Kind: jsontree.String, Text: tag})
-	}
-	switch old := src.Get(tagsKey); {
-	case len(tags) == 0:
-		src.Items = slices.DeleteFunc(src.Items, func(member jsontree.Node) bool { return member.Key == tagsKey })
-	case old != nil:
-		*old = list
-	default:
-		src.Items = append(slices.Clip(src.Items), list)
+	if tags, ok := edited[src]; ok {
+		src.SetNames(tagsKey, tags)
 	}
 }
 
