@@ -96,15 +96,7 @@ func (cmd *auditCommand) verify(ctx context.Context, c *console, source ops.Sour
 	if err != nil {
 		return err
 	}
-	if cmd.Output.JSON {
-		err = c.printJSON(result)
-	} else {
-		printVerification(c, &result)
-	}
-	if err == nil && !result.Intact {
-		return errNo
-	}
-	return err
+	return cmd.Output.answer(result.Intact, func() error { return c.printJSON(result) }, func() { printVerification(c, &result) })
 }
 
 func printVerification(c *console, v *ops.Verification) {

@@ -38,15 +38,7 @@ func (cmd *doctorCommand) Run(ctx context.Context, c *console) error {
 	if err != nil {
 		return err
 	}
-	if cmd.Output.JSON {
-		err = c.printJSON(diagnosis)
-	} else {
-		printDiagnosis(c, &diagnosis)
-	}
-	if err == nil && !diagnosis.Healthy {
-		return errNo
-	}
-	return err
+	return cmd.Output.answer(diagnosis.Healthy, func() error { return c.printJSON(diagnosis) }, func() { printDiagnosis(c, &diagnosis) })
 }
 
 func printDiagnosis(c *console, d *ops.Diagnosis) {

@@ -70,9 +70,14 @@ func copyToken(in *jsontext.Decoder, out *jsontext.Encoder) error {
 
 // report prints a reply as JSON or as text, and ends with the answer no unless yes.
 func (f outputFlags) report(c *console, reply proto.Message, yes bool, asText func()) error {
+	return f.answer(yes, func() error { return c.printMessage(reply) }, asText)
+}
+
+// answer prints in the chosen form, and ends the command with errNo unless yes.
+func (f outputFlags) answer(yes bool, asJSON func() error, asText func()) error {
 	if !f.JSON {
 		asText()
-	} else if err := c.printMessage(reply); err != nil {
+	} else if err := asJSON(); err != nil {
 		return err
 	}
 	if !yes {
