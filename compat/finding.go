@@ -1,9 +1,8 @@
 package compat
 
 import (
+	"encoding/json/jsontext"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Direction says which of two versions reads the other's data.

@@ -167,7 +167,7 @@ func (w *wish) association(name ResourceName, seed [2]uint64) *record.Associatio
 	guid[6], guid[8] = guid[6]&0x0f|0x40, guid[8]&0x3f|0x80 // the marks of a random UUID
 	return &record.Association{
 		Subject: w.subject, GUID: guid.String(), ResourceID: name.ID, Lifecycle: w.Lifecycle, Frozen: *w.Frozen,
-		Resource: record.Resource{Name: name.Name, Namespace: name.Namespace, Type: TopicResource, AssociationType: w.Type},
+		Name: name.Name, Namespace: name.Namespace, Type: TopicResource, AssociationType: w.Type,
 	}
 }
 

@@ -2,10 +2,10 @@ package registry
 
 import (
 	"cmp"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/btree"
 
 	"github.com/schemalog/schemalog/compat"
@@ -181,7 +181,7 @@ func (c *SetConfig) checkLevel(floors []compat.Level) error {
 }
 
 func configRecord(scope string, config *record.Config) record.Record {
-	return record.Record{Key: record.Key{Kind: record.KindConfig, Subject: scope}, Config: config}
+	return record.Record{Kind: record.KindConfig, Subject: scope, Config: config}
 }
 
 // DeleteConfig removes a scope's config. Its reply has the Config that was shown before.

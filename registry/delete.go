@@ -78,7 +78,7 @@ func (c *DeleteSubject) decide(t *txn) (Reply, error) {
 		return Reply{}, err
 	}
 	if !c.Permanent {
-		t.emit(record.Record{Key: record.Key{Kind: record.KindDeleteSubject, Subject: c.Subject}, Watermark: t.watermark(c.Subject)})
+		t.emit(record.Record{Kind: record.KindDeleteSubject, Subject: c.Subject, Watermark: t.watermark(c.Subject)})
 		return Reply{Versions: numbersOf(versions)}, nil
 	}
 	versions = slices.Clone(versions)

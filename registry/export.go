@@ -35,7 +35,7 @@ func (s *State) Records() iter.Seq[record.Record] {
 func (s *State) exportSettings(emit func(record.Record) bool) {
 	s.contexts.Scan(func(name string, c contextState) bool {
 		if c.listed && name != record.DefaultContext {
-			emit(record.Record{Key: record.Key{Kind: record.KindContext, Subject: name}})
+			emit(record.Record{Kind: record.KindContext, Subject: name})
 		}
 		return c.highestID == 0 || emit(highestIDRecord(name, c))
 	})

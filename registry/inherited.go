@@ -122,7 +122,7 @@ func (t *txn) repairShadowed(alone bool) {
 func setAside(skipped *record.Record) record.Record {
 	schema := skipped.Schema
 	return record.Record{
-		Key:      record.Key{Kind: record.KindSetAside, Subject: fmt.Sprintf("%d.%s.%s", skipped.Version, schema.GUID, skipped.Subject)},
+		Kind: record.KindSetAside, Subject: fmt.Sprintf("%d.%s.%s", skipped.Version, schema.GUID, skipped.Subject),
 		SetAside: &record.SetAside{Subject: skipped.Subject, Version: skipped.Version, ID: schema.ID, Content: schema.Content},
 	}
 }

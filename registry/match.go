@@ -42,10 +42,8 @@ func newDraft(subject string, r *Request, normalize bool) (draft, error) {
 		return draft{}, Errorf(CodeTooLarge, "The schema has %d bytes and the limit is %d; split it with references.", len(r.Schema), MaxSchemaBytes)
 	}
 	return draft{
-		Content: record.Content{
-			Type: cmp.Or(r.Type, string(compat.Avro)), Text: r.Schema, References: r.References,
-			Metadata: r.Metadata.Tidy(), RuleSet: r.RuleSet.Tidy(),
-		},
+		Type: cmp.Or(r.Type, string(compat.Avro)), Text: r.Schema, References: r.References,
+		Metadata: r.Metadata.Tidy(), RuleSet: r.RuleSet.Tidy(),
 		subject: subject, version: valueOr(r.Version, 0), id: valueOr(r.ID, -1), normalize: normalize,
 	}, nil
 }

@@ -108,12 +108,12 @@ func (t *txn) clearForImport(scope string) (finished bool, err error) {
 	if t.purge(deleted) < len(deleted) {
 		return false, nil
 	}
-	t.emit(record.Record{Key: record.Key{Kind: record.KindClearSubject, Subject: scope}})
+	t.emit(record.Record{Kind: record.KindClearSubject, Subject: scope})
 	return true, nil
 }
 
 func modeRecord(scope string, mode record.Mode) record.Record {
-	return record.Record{Key: record.Key{Kind: record.KindMode, Subject: scope}, Mode: mode}
+	return record.Record{Kind: record.KindMode, Subject: scope, Mode: mode}
 }
 
 // DeleteMode removes a scope's mode. Its reply has the Mode that was shown before.

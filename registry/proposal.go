@@ -1,12 +1,11 @@
 package registry
 
 import (
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"errors"
 	"math/rand/v2"
 	"slices"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/schemalog/schemalog/storage/record"
 )
@@ -155,7 +154,7 @@ func (b *Builder) commit(records []record.Record, entry *record.Audit) []record.
 }
 
 func highestIDRecord(context string, c contextState) record.Record {
-	return record.Record{Key: record.Key{Kind: record.KindHighestID, Subject: context}, HighestID: c.highestID}
+	return record.Record{Kind: record.KindHighestID, Subject: context, HighestID: c.highestID}
 }
 
 // TakeOver is what a new leader stages, again and again until it yields no

@@ -1,14 +1,13 @@
 package registry
 
 import (
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/schemalog/schemalog/compat"
 	"github.com/schemalog/schemalog/storage/record"

@@ -74,7 +74,7 @@ func (c *Rollback) target(s *State) (*Version, error) {
 }
 
 func holdRecord(subject string, holds []record.Hold) record.Record {
-	return record.Record{Key: record.Key{Kind: record.KindHold, Subject: subject}, Holds: holds}
+	return record.Record{Kind: record.KindHold, Subject: subject, Holds: holds}
 }
 
 // holdDigests identify a schema whatever its metadata. They are stored, so they must not change between releases.

@@ -48,10 +48,9 @@ func (c *Tag) decide(t *txn) (Reply, error) {
 	if err != nil {
 		return Reply{}, err
 	}
-	d := draft{subject: v.Subject, version: valueOr(c.Request.NewVersion, 0), id: -1, Content: record.Content{
+	d := draft{subject: v.Subject, version: valueOr(c.Request.NewVersion, 0), id: -1,
 		Type: v.Type, Text: v.Text, References: v.References, RuleSet: rules,
-		Metadata: withVersion(cmp.Or(c.Request.Metadata.Tidy(), v.Metadata), 0),
-	}}
+		Metadata: withVersion(cmp.Or(c.Request.Metadata.Tidy(), v.Metadata), 0)}
 	if err := t.retag(&d, c.Request.TagsToAdd, c.Request.TagsToRemove); err != nil {
 		return Reply{}, err
 	}

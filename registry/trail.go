@@ -2,11 +2,11 @@ package registry
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"iter"
 	"slices"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/btree"
 
 	"github.com/schemalog/schemalog/storage/record"

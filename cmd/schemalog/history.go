@@ -3,12 +3,12 @@ package main
 import (
 	"cmp"
 	"context"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/alecthomas/kong"
-	"github.com/go-json-experiment/json"
 	"google.golang.org/protobuf/types/known/structpb"
 
 	pb "github.com/schemalog/schemalog/proto/schemalog/v1"

@@ -86,7 +86,7 @@ func (c *comparison) compare(reader, writer *node) *outcome {
 	case writer.kind == unionKind:
 		var o *outcome
 		for i, branch := range writer.branches {
-			o = o.with(edge{step: step{from: writer, part: i}, to: c.compare(reader, branch)})
+			o = o.with(edge{from: writer, part: i, to: c.compare(reader, branch)})
 		}
 		return o
 	case reader.kind == unionKind:
@@ -116,7 +116,7 @@ func (c *comparison) inspect(reader, writer *node) *outcome {
 	case reader.kind == recordKind:
 		return c.fields(reader, writer, o)
 	case reader.items != nil:
-		return o.with(edge{step: step{from: writer}, to: c.compare(reader.items, writer.items)})
+		return o.with(edge{from: writer, to: c.compare(reader.items, writer.items)})
 	}
 	return o
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -28,8 +29,8 @@ func (m *misfit) under(label string) *misfit {
 }
 
 func (m *misfit) at(path string) error {
-	for i := len(m.path) - 1; i >= 0; i-- {
-		path = joinPath(path, clip(m.path[i]))
+	for _, part := range slices.Backward(m.path) {
+		path = joinPath(path, clip(part))
 	}
 	reason := m.reason
 	if reason == "" {

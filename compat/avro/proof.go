@@ -37,7 +37,7 @@ func proveUnresolvable(s site) (harm, bool) {
 func proveMissingField(s site) (harm, bool) {
 	null := primitives[nullKind]
 	reader, writer := hollow(s.reader), hollow(s.reader)
-	reader.fields = []field{{name: s.field.name, typ: null, annotations: annotations{aliases: s.field.aliases}}}
+	reader.fields = []field{{name: s.field.name, typ: null, aliases: s.field.aliases}}
 	for i := range s.writer.fields {
 		writer.fields = append(writer.fields, field{name: s.writer.fields[i].name, typ: null})
 	}

@@ -3,12 +3,12 @@ package jsonschema
 import (
 	"bytes"
 	"encoding/json"
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
 	library "github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/schemalog/schemalog/compat"

@@ -2,6 +2,7 @@ package jsonschema
 
 import (
 	"encoding/json"
+	"maps"
 	"math/rand/v2"
 	"slices"
 )
@@ -151,9 +152,7 @@ func (g generator) spelled(modern, classic string) string {
 func (g generator) pair() (string, string) {
 	root := object{"$schema": g.spelled("https://json-schema.org/draft/2020-12/schema", "http://json-schema.org/draft-07/schema#")}
 	if s, ok := g.schema(2, false).(object); ok {
-		for key, value := range s {
-			root[key] = value
-		}
+		maps.Copy(root, s)
 	}
 	root["definitions"] = object{"d": g.schema(1, false)}
 	before := marshal(root)

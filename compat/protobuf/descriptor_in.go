@@ -82,7 +82,7 @@ func (c decompiler) declarations(
 }
 
 func (c decompiler) message(d *descriptorpb.DescriptorProto) *message {
-	m := &message{declared: declared{name: d.GetName()}, options: optionsFrom(d.GetOptions())}
+	m := &message{name: d.GetName(), options: optionsFrom(d.GetOptions())}
 	for _, o := range d.GetOneofDecl() {
 		m.oneofs = append(m.oneofs, &oneof{name: o.GetName(), options: optionsFrom(o.GetOptions())})
 	}
@@ -114,7 +114,7 @@ func spanStatement(first, last int32, options []option) statement {
 func nameStatement(name string) statement { return statement{names: []string{name}} }
 
 func (c decompiler) field(d *descriptorpb.FieldDescriptorProto) *field {
-	f := &field{declared: declared{name: d.GetName()}, number: d.GetNumber(), options: optionsFrom(d.GetOptions())}
+	f := &field{name: d.GetName(), number: d.GetNumber(), options: optionsFrom(d.GetOptions())}
 	if f.typeName = d.GetTypeName(); f.typeName == "" {
 		f.typeName = protoreflect.Kind(d.GetType()).String()
 	}
@@ -154,7 +154,7 @@ func defaultFrom(typeName, text string) value {
 }
 
 func enumFrom(d *descriptorpb.EnumDescriptorProto) *enum {
-	e := &enum{declared: declared{name: d.GetName()}, options: optionsFrom(d.GetOptions())}
+	e := &enum{name: d.GetName(), options: optionsFrom(d.GetOptions())}
 	for _, v := range d.GetValue() {
 		e.values = append(e.values, enumValue{v.GetName(), v.GetNumber(), optionsFrom(v.GetOptions())})
 	}

@@ -252,10 +252,10 @@ func (f *field) entry() (key, val *field) { return f.message.byNumber[0], f.mess
 // newMapEntry returns the message that stands behind map<key, val>.
 func newMapEntry(fieldName string, key, val typeRef) *message {
 	fields := []*field{
-		{number: 1, declared: declared{name: "key"}, typeRef: key},
-		{number: 2, declared: declared{name: "value"}, typeRef: val},
+		{number: 1, name: "key", typeRef: key},
+		{number: 2, name: "value", typeRef: val},
 	}
-	return &message{declared: declared{name: mapEntryName(fieldName)}, fields: fields, byNumber: fields, claimsEntry: true}
+	return &message{name: mapEntryName(fieldName), fields: fields, byNumber: fields, claimsEntry: true}
 }
 
 // mapEntryName is the name that protoc gives to a map's entry.

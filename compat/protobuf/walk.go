@@ -66,7 +66,7 @@ const visitSteps = 20
 
 func (c *checker) walk() {
 	if w, r := c.writer.file, c.reader.file; w.pkg != r.pkg {
-		files := visitKey{w: &message{declared: declared{file: w}}, r: &message{declared: declared{file: r}}}
+		files := visitKey{w: &message{file: w}, r: &message{file: r}}
 		c.report(packageChanged, pair{in: &visit{visitKey: files}})
 	}
 	c.matchByName(c.writer.file.messages, c.reader.file.messages)
@@ -100,9 +100,9 @@ func (c *checker) matchByName(written, read []*message) {
 			r = byName[w.name]
 		}
 		if r != nil {
-			c.enqueue(visit{visitKey: visitKey{w: w, r: r}, judged: true})
+			c.enqueue(visit{w: w, r: r, judged: true})
 		} else if !w.claimsEntry {
-			c.report(messageRemoved, pair{in: &visit{visitKey: visitKey{w: w}}})
+			c.report(messageRemoved, pair{in: &visit{w: w}})
 		}
 	}
 }
@@ -117,7 +117,7 @@ func (c *checker) matchUnjudged() {
 	for _, w := range c.writer.adopted() {
 		if r := read[w.fullName()]; r != nil {
 			// Left to the end, so that a judged visit to the same pair comes first.
-			c.rest = append(c.rest, &visit{visitKey: visitKey{w: w, r: r}})
+			c.rest = append(c.rest, &visit{w: w, r: r})
 		}
 	}
 }

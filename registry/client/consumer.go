@@ -103,7 +103,7 @@ func (c *Consumer[T]) Next(ctx context.Context) (Record[T], error) {
 	}
 	raw := c.waiting
 	record := Record[T]{
-		Message:   Message[T]{Key: raw.Key, Headers: raw.Headers, Time: raw.Timestamp, Tombstone: raw.Value == nil},
+		Key: raw.Key, Headers: raw.Headers, Time: raw.Timestamp, Tombstone: raw.Value == nil,
 		Partition: raw.Partition, Offset: raw.Offset,
 	}
 	var err error

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"sync/atomic"
+	"uuid"
 
-	"github.com/google/uuid"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	pb "github.com/schemalog/schemalog/proto/schemalog/v1"

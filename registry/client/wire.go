@@ -6,8 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
+	"uuid"
 
-	"github.com/google/uuid"
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
@@ -69,9 +70,9 @@ func cutMark(data []byte, m *mark) (rest []byte, ok bool) {
 
 // lastHeader returns the value of the last header with a name, as Kafka's clients do.
 func lastHeader(headers []kgo.RecordHeader, name string) []byte {
-	for i := len(headers) - 1; i >= 0; i-- {
-		if headers[i].Key == name {
-			return headers[i].Value
+	for _, header := range slices.Backward(headers) {
+		if header.Key == name {
+			return header.Value
 		}
 	}
 	return nil

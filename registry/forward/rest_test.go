@@ -1,6 +1,7 @@
 package forward
 
 import (
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"io"
@@ -8,8 +9,6 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/schemalog/schemalog/registry"
 	"github.com/schemalog/schemalog/registry/auth"

@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -63,14 +64,13 @@ func (s *Server) Serve(ctx context.Context, listeners []net.Listener, stopping S
 		}
 	}
 	ended := make(chan error, len(listeners))
+	var accepting sync.WaitGroup
 	for _, listener := range listeners {
-		go func() { ended <- server.Serve(listener) }()
+		accepting.Go(func() { ended <- server.Serve(listener) })
 	}
 	var failure error
-	running := len(listeners)
 	select {
 	case failure = <-ended:
-		running--
 	case <-ctx.Done():
 	}
 
@@ -79,9 +79,7 @@ func (s *Server) Serve(ctx context.Context, listeners []net.Listener, stopping S
 	for _, listener := range listeners {
 		_ = listener.Close() // one that failed is closed already
 	}
-	for range running {
-		<-ended
-	}
+	accepting.Wait()
 	s.endStreams()
 	for end := time.Now().Add(lastCall); open.Load() > 0 && time.Now().Before(end); {
 		time.Sleep(lastCall / 20)

@@ -100,7 +100,7 @@ type resourceChanges interface {
 func (in *input) resourceRequest(r resourceChanges) registry.ResourceRequest {
 	resource := r.GetResource()
 	return registry.ResourceRequest{
-		ResourceName: registry.ResourceName{Name: resource.GetName(), Namespace: resource.GetNamespace(), ID: resource.GetId(), Type: resource.GetType()},
+		Name: resource.GetName(), Namespace: resource.GetNamespace(), ID: resource.GetId(), Type: resource.GetType(),
 		Associations: each(r.GetAssociations(), in.associationChange),
 	}
 }

@@ -12,7 +12,6 @@ import (
 
 	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
 	"github.com/grpc-ecosystem/grpc-gateway/v2/utilities"
-	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
@@ -23,7 +22,7 @@ import (
 const openAPIPath = "/api/v1/openapi.json"
 
 // Unknown fields are refused, and false and empty lists are spelled out.
-var asJSON = jsonCodec{&runtime.JSONPb{MarshalOptions: protojson.MarshalOptions{EmitDefaultValues: true}}}
+var asJSON = jsonCodec{&runtime.JSONPb{EmitDefaultValues: true}}
 
 // The gateway keeps its query parser in a global, so it is set once and not for each server.
 func init() { runtime.SetQueryParameterParser(strictQuery{})(nil) }

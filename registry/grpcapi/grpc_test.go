@@ -127,7 +127,7 @@ func TestStoredTextThatIsNotUTF8(t *testing.T) {
 	metadata := &record.Metadata{Properties: map[string]string{"k\xff": "v\xff"}, Sensitive: []string{"s\xff"}}
 	builder := replica.State().Edit()
 	builder.Apply(record.Record{
-		Key:    record.Key{Kind: record.KindSchema, Subject: "s\xff", Version: 1},
+		Kind: record.KindSchema, Subject: "s\xff", Version: 1,
 		Schema: &record.Schema{ID: 1, Content: &record.Content{Type: "AVRO", Text: "\"caf\xe9\"", Metadata: metadata}},
 	})
 	replica.state.Store(builder.Snapshot())

@@ -1,14 +1,14 @@
 package httpapi_test
 
 import (
+	"encoding/json/v2"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
 
-	"github.com/go-json-experiment/json"
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/schemalog/schemalog/registry"
 	"github.com/schemalog/schemalog/registry/auth"

@@ -1,9 +1,8 @@
 package httpapi
 
 import (
+	"encoding/json/v2"
 	"net/http"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/schemalog/schemalog/registry"
 	"github.com/schemalog/schemalog/storage/record"

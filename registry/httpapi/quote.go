@@ -1,10 +1,9 @@
 package httpapi
 
 import (
+	"encoding/json/jsontext"
 	"slices"
 	"unicode/utf8"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // A spelling is how JSON writes one byte. Its width is 0 if two bytes do not do.

@@ -1,9 +1,8 @@
 package httpapi
 
 import (
+	"encoding/json/jsontext"
 	"testing"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 func TestStringsAreQuotedAsTheLibraryDoes(t *testing.T) {

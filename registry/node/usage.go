@@ -45,7 +45,7 @@ func (s *Session) Usage(ctx context.Context, name string, proposed compat.Schema
 	}
 	o := s.node.config.Operations
 	if o.Sightings == nil {
-		return usage.Report{Subject: subject, Coverage: usage.Coverage{Problem: "this replica keeps no sightings"}}, nil
+		return usage.Report{Subject: subject, Problem: "this replica keeps no sightings"}, nil
 	}
 	report := o.Sightings.Report(subject, v.Versions(subject))
 	if report.Topics = usage.TopicsOf(v, subject); len(report.Topics) > 0 {

@@ -168,7 +168,7 @@ func TestVerifyNamesTheFirstBreach(t *testing.T) {
 
 func TestVerifyChecksHighestIDsAndRestores(t *testing.T) {
 	mark := func(h *history, id int32) *history {
-		raw := record.Encode(record.Record{Key: record.Key{Kind: record.KindHighestID, Subject: record.DefaultContext}, HighestID: id})
+		raw := record.Encode(record.Record{Kind: record.KindHighestID, Subject: record.DefaultContext, HighestID: id})
 		return h.foreign(string(raw.Key), string(raw.Value))
 	}
 	one := func() *history { return newHistory(t).do("ann", register("a", "x")) }

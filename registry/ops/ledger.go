@@ -3,12 +3,11 @@ package ops
 import (
 	"bytes"
 	"cmp"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"fmt"
 	"maps"
 	"slices"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/schemalog/schemalog/registry"
 	"github.com/schemalog/schemalog/storage/record"

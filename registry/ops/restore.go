@@ -136,7 +136,7 @@ func (r *restorer) copy(ctx context.Context, plan *RestorePlan) error {
 }
 
 func (r *restorer) mark(ctx context.Context, done bool) error {
-	r.batch = append(r.batch, storage.Record(record.Encode(record.Record{Key: record.Key{Kind: record.KindRestore}, Restore: &record.Restore{Done: done}})))
+	r.batch = append(r.batch, storage.Record(record.Encode(record.Record{Kind: record.KindRestore, Restore: &record.Restore{Done: done}})))
 	return r.flush(ctx)
 }
 

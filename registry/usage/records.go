@@ -1,8 +1,9 @@
 package usage
 
 import (
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
+
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 

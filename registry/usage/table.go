@@ -235,7 +235,7 @@ func (t *table) surplus(grown *share) *entry {
 // about yields the entries of a subject or scope that have an ID.
 func (t *table) about(subject string, id int32) iter.Seq[*entry] {
 	return func(yield func(*entry) bool) {
-		t.entries.Ascend(&entry{fact: fact{Subject: subject, ID: id}, owner: &t.whole}, func(e *entry) bool {
+		t.entries.Ascend(&entry{Subject: subject, ID: id, owner: &t.whole}, func(e *entry) bool {
 			return e.Subject == subject && e.ID == id && yield(e)
 		})
 	}

@@ -2,12 +2,12 @@ package web
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"html"
 	"html/template"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff/lcs"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/schemalog/schemalog/compat"
 	"github.com/schemalog/schemalog/storage/record"

@@ -3,11 +3,11 @@ package election
 import (
 	"crypto/ecdh"
 	"crypto/rand"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"testing"
 
-	"github.com/go-json-experiment/json"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 

@@ -3,13 +3,12 @@ package record
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"strconv"
 	"strings"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Audit is the account of one write. It stands first in the write's batch.
@@ -92,7 +91,7 @@ func (a *Audit) Seal() Record {
 // Record is the record that holds the entry.
 func (s *SealedAudit) Record() Record {
 	name := strconv.FormatInt(s.Seq, 10) + "." + s.Hash()[:keyHashDigits] + "." + s.Command
-	return Record{Key: Key{Kind: KindAudit, Subject: name}, Audit: s}
+	return Record{Kind: KindAudit, Subject: name, Audit: s}
 }
 
 // Hash is the SHA-256 of the entry's value, which the next entry names.

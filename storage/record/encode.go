@@ -1,10 +1,9 @@
 package record
 
 import (
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"fmt"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Encode writes a record that has no Problem, under its Spelling if it has one.

@@ -4,6 +4,7 @@ package conformance_test
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -12,8 +13,6 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/schemalog/schemalog/test/harness"
 )

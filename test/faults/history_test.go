@@ -3,6 +3,7 @@
 package faults
 
 import (
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"math"
@@ -15,7 +16,6 @@ import (
 	"time"
 
 	"github.com/anishathalye/porcupine"
-	"github.com/go-json-experiment/json"
 
 	"github.com/schemalog/schemalog/test/harness"
 )

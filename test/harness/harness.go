@@ -16,6 +16,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -35,8 +36,8 @@ var suite struct {
 // Main runs the tests, then removes the binary and the broker that they shared.
 func Main(m *testing.M) {
 	code := m.Run()
-	for i := len(suite.cleanups) - 1; i >= 0; i-- {
-		suite.cleanups[i]()
+	for _, cleanup := range slices.Backward(suite.cleanups) {
+		cleanup()
 	}
 	os.Exit(code)
 }

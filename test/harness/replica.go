@@ -2,6 +2,7 @@ package harness
 
 import (
 	"cmp"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"net"
@@ -10,7 +11,6 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/go-json-experiment/json"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
@@ -45,7 +45,7 @@ func NewReplica(t testing.TB, config ReplicaConfig) *Replica {
 	} else {
 		args = append(args, "--data-dir", cmp.Or(config.DataDir, t.TempDir()))
 	}
-	r := &Replica{Addr: addr, REST: REST{URL: "http://" + addr, Client: config.HTTPS}}
+	r := &Replica{Addr: addr, URL: "http://" + addr, Client: config.HTTPS}
 	if config.HTTPS != nil {
 		r.URL = "https://" + addr
 	}

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"cmp"
+	"encoding/json/v2"
 	"io"
 	"maps"
 	"net/http"
@@ -9,8 +10,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/go-json-experiment/json"
 )
 
 var defaultClient = &http.Client{Timeout: 30 * time.Second, Transport: &http.Transport{MaxIdleConnsPerHost: 256}}

@@ -38,7 +38,7 @@ func (l madeUpLog) Scan(_ context.Context, deliver func([]storage.Record) error)
 		content.GUID = content.ComputeGUID()
 		v := &registry.Version{Subject: fmt.Sprintf("topic-%d-value", family), Number: version, ID: id, Content: content}
 		write := []record.Raw{record.Encode(record.Record{
-			Key: record.Key{Kind: record.KindSchema, Subject: v.Subject, Version: version}, Schema: &record.Schema{ID: id, Content: content},
+			Kind: record.KindSchema, Subject: v.Subject, Version: version, Schema: &record.Schema{ID: id, Content: content},
 		})}
 		now := 1_700_000_000_000 + int64(id)
 		if l.audited {

@@ -7,14 +7,13 @@ package speed_test
 import (
 	"bufio"
 	"cmp"
+	"encoding/json/v2"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/schemalog/schemalog/storage/record"
 	"github.com/schemalog/schemalog/test/harness"
@@ -147,7 +146,7 @@ func (l *logFile) fillAll() {
 		l.audited("long", version)
 		l.add("long", version, "AVRO", avro("Long", 20, optional(fmt.Sprint("only_", version))))
 	}
-	l.put(record.Record{Key: record.Key{Kind: record.KindConfig, Subject: "long"}, Config: &record.Config{Level: "FULL_TRANSITIVE"}})
+	l.put(record.Record{Kind: record.KindConfig, Subject: "long", Config: &record.Config{Level: "FULL_TRANSITIVE"}})
 	l.add("wide", 1, "AVRO", avro("Wide", wideFields-1))
 	l.add("wide", 2, "AVRO", avro("Wide", wideFields))
 	l.add("json", 1, "JSON", jsonSchema(30, "last"))

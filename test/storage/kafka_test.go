@@ -274,7 +274,9 @@ func BenchmarkReplay100k(b *testing.B) {
 	go func() { stopped <- l.Follow(ctx, 0, func([]storage.Record, int64) error { return nil }) }()
 	w := st.Claim(b, l)
 	stop()
-	<-stopped
+	if err := <-stopped; !errors.Is(err, context.Canceled) {
+		b.Fatalf("following ended with %v", err)
+	}
 	batch, end := make([]storage.Record, 20), int64(0)
 	for n := 0; n < 100_000; n += len(batch) {
 		for i := range batch {

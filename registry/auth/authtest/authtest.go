@@ -88,7 +88,7 @@ func sign(authority *Certificate, template *x509.Certificate) *Certificate {
 	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
 	template.NotBefore, template.NotAfter = time.Now().Add(-time.Hour), time.Now().Add(24*time.Hour)
 	if authority == nil {
-		authority = &Certificate{Certificate: tls.Certificate{Leaf: template, PrivateKey: key}}
+		authority = &Certificate{Leaf: template, PrivateKey: key}
 	}
 	der := must(x509.CreateCertificate(rand.Reader, template, authority.Leaf, key.Public(), authority.PrivateKey))
 	certPEM := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})

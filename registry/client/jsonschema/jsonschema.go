@@ -2,9 +2,9 @@
 package jsonschema
 
 import (
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-	jsonv1 "github.com/go-json-experiment/json/v1"
+	jsonv1 "encoding/json"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 
 	"github.com/schemalog/schemalog/compat"
 	"github.com/schemalog/schemalog/compat/jsonschema"

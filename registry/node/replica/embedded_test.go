@@ -178,7 +178,7 @@ func TestAFullQueueRefusesAndAStopFinishesIt(t *testing.T) {
 func TestAnUnfinishedRestoreIsNotServed(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	marker := record.Encode(record.Record{Key: record.Key{Kind: record.KindRestore}, Restore: &record.Restore{}})
+	marker := record.Encode(record.Record{Kind: record.KindRestore, Restore: &record.Restore{}})
 	r := embedded(t, dir, meddling(func(_ []storage.Record, appendAll appender) (int64, error) {
 		_, err := appendAll([]storage.Record{storage.Record(marker)})
 		return 0, errors.Join(err, storage.ErrFenced)

@@ -13,7 +13,7 @@ import (
 func TestAReaderThatTheCleanerOvertookReplaysBeforeBelievingInAReusedID(t *testing.T) {
 	at := func(offset int64, subject string, id int32, text string) storage.Record {
 		return storage.Record(record.Encode(record.Record{
-			Offset: offset, Key: record.Key{Kind: record.KindSchema, Subject: subject, Version: 1},
+			Offset: offset, Kind: record.KindSchema, Subject: subject, Version: 1,
 			Schema: &record.Schema{ID: id, Content: &record.Content{Type: "AVRO", Text: text}},
 		}))
 	}

@@ -123,7 +123,7 @@ func (r *Replica) Cluster(ctx context.Context) []Peer {
 }
 
 func (l *links) ask(ctx context.Context, view *election.View, m election.Member) Peer {
-	p := Peer{Health: Health{URL: m.URL, MemberID: m.ID, Eligible: m.Eligible, Role: forward.Follower}, Foreign: !m.Ours()}
+	p := Peer{URL: m.URL, MemberID: m.ID, Eligible: m.Eligible, Role: forward.Follower, Foreign: !m.Ours()}
 	if m.ID == view.Leader.ID {
 		p.Role = forward.Leader
 	}
