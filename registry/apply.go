@@ -12,8 +12,9 @@ import (
 // A Builder applies records to a copy of a state. It is for one goroutine.
 type Builder struct {
 	*State
-	token   *editToken
-	changes []Change
+	token *editToken
+	// changes are those of the last record, and staged those of every proposal.
+	changes, staged []Change
 }
 
 // An editToken has a size so that each has its own address.

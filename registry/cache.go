@@ -48,12 +48,15 @@ func (c *cache[V]) get(key digest) (V, bool) {
 	return entry.value, ok
 }
 
-func (c *cache[V]) put(key digest, value V, bytes int) {
+// put reports false for a value that is too large to keep.
+func (c *cache[V]) put(key digest, value V, bytes int) bool {
+	if bytes += entryOverhead; bytes > c.generationBytes {
+		return false
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if bytes += entryOverhead; bytes <= c.generationBytes {
-		c.add(key, cached[V]{value, bytes})
-	}
+	c.add(key, cached[V]{value, bytes})
+	return true
 }
 
 func (c *cache[V]) add(key digest, entry cached[V]) {

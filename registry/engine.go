@@ -25,9 +25,11 @@ const (
 )
 
 const (
-	parsedCacheBytes  = 48 << 20
-	summaryCacheBytes = 24 << 20
-	fieldCacheBytes   = 24 << 20
+	parsedCacheBytes = 40 << 20
+	// submittedCacheBytes is small, since few of its trees are used again and the collector walks them all.
+	submittedCacheBytes = 8 << 20
+	summaryCacheBytes   = 24 << 20
+	fieldCacheBytes     = 24 << 20
 )
 
 // Settings are the server's defaults. They are not in the log, so every
@@ -50,9 +52,10 @@ type Settings struct {
 // An Engine holds the settings and the caches that all of a registry's states
 // share. The caches are keyed by content, so no write can make them wrong.
 type Engine struct {
-	settings  Settings
-	parsed    *cache[parsed]
-	summaries *cache[summary]
+	settings Settings
+	// parsed has the trees of stored texts, and submitted those of requests.
+	parsed, submitted *cache[parsed]
+	summaries         *cache[summary]
 	// fieldNames serves searches; it has the names in a text, between NUL bytes.
 	fieldNames *cache[string]
 	// copying serializes copies of a state, since copying a tree writes to it.
@@ -67,6 +70,7 @@ func NewEngine(settings Settings) *Engine {
 	return &Engine{
 		settings:   settings,
 		parsed:     newCache[parsed](parsedCacheBytes),
+		submitted:  newCache[parsed](submittedCacheBytes),
 		summaries:  newCache[summary](summaryCacheBytes),
 		fieldNames: newCache[string](fieldCacheBytes),
 	}
@@ -77,5 +81,5 @@ func (e *Engine) Settings() Settings { return e.settings }
 
 // CacheBytes estimates the memory in each cache, by its name.
 func (e *Engine) CacheBytes() map[string]int {
-	return map[string]int{"parsed": e.parsed.bytes(), "texts": e.summaries.bytes(), "fields": e.fieldNames.bytes()}
+	return map[string]int{"parsed": e.parsed.bytes() + e.submitted.bytes(), "texts": e.summaries.bytes(), "fields": e.fieldNames.bytes()}
 }

@@ -58,7 +58,9 @@ func valueOr[T any](pointer *T, fallback T) T {
 func (d *draft) blank() bool { return strings.TrimSpace(d.Text) == "" }
 
 func (d *draft) source(s *State, includeDeleted bool) (source, error) {
-	return s.newSource(d.subject, &d.Content, digestOf(d.Text), includeDeleted)
+	src, err := s.newSource(d.subject, &d.Content, digestOf(d.Text), includeDeleted)
+	src.submitted = true
+	return src, err
 }
 
 func (s *State) printingFor(d *draft, config *record.Config) printing {

@@ -100,6 +100,13 @@ func (p *Proposal) Stage(scratch *Builder, origin Origin) ([]record.Raw, Reply, 
 	})...), decision.Reply, nil
 }
 
+// TakeStaged returns what proposals have changed in the builder since the last call.
+func (b *Builder) TakeStaged() []Change {
+	staged := b.staged
+	b.staged = nil
+	return staged
+}
+
 // ActionRepair is the action of the audit entries that no caller is behind.
 const ActionRepair = "repair-duplicate-id"
 
@@ -116,8 +123,11 @@ func (b *Builder) commit(records []record.Record, entry *record.Audit) []record.
 	raws := make([]record.Raw, 1, len(records)+2)
 	put := func(r record.Record) (record.Raw, []Change) {
 		r.Offset, r.Timestamp = b.next, entry.Time
-		changes, _ := b.Apply(r)
-		return record.Encode(r), changes
+		raw := record.Encode(r)
+		// Applying what a reader will decode lets the builder stand for the log, once that has the records.
+		changes, _ := b.Apply(record.Decode(raw))
+		b.staged = append(b.staged, changes...)
+		return raw, changes
 	}
 	var atRisk []string
 	audited := false

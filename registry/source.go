@@ -16,6 +16,8 @@ type source struct {
 	closure    []compat.Reference
 	// key stands for all of the above.
 	key digest
+	// submitted marks a request's text.
+	submitted bool
 }
 
 // resolver walks references depth first. The first use of a name wins, which also ends any cycle.

@@ -68,6 +68,9 @@ func (e *Engine) parse(src *source) (parsed, error) {
 	if p, ok := e.parsed.get(src.key); ok {
 		return p, nil
 	}
+	if p, ok := e.submitted.get(src.key); ok {
+		return p, nil
+	}
 	format, err := FormatOf(src.schemaType)
 	if err != nil {
 		return parsed{}, err
@@ -80,7 +83,9 @@ func (e *Engine) parse(src *source) (parsed, error) {
 			return parsed{}, invalidSchema(src.schemaType, err)
 		}
 	}
-	e.parsed.put(src.key, p, p.schema.Size())
+	if size := p.schema.Size(); !src.submitted || !e.submitted.put(src.key, p, size) {
+		e.parsed.put(src.key, p, size)
+	}
 	return p, nil
 }
 

@@ -12,12 +12,14 @@ import (
 
 	"github.com/schemalog/schemalog/compat"
 	"github.com/schemalog/schemalog/registry"
+	"github.com/schemalog/schemalog/storage/record"
 )
 
 // bodyOptions read JSON as Confluent's Jackson does, on which clients rely: a
 // repeated name keeps its last value, and one kind of scalar stands for another.
 var bodyOptions = json.JoinOptions(jsontext.AllowDuplicateNames(true), json.WithUnmarshalers(json.JoinUnmarshalers(
 	coerce("0tf", func(text string) (string, error) { return text, nil }),
+	coerce("0tf", func(text string) (record.SchemaText, error) { return record.SchemaText(text), nil }),
 	coerce(`0"`, func(text string) (bool, error) {
 		if number, err := strconv.Atoi(text); err == nil {
 			return number != 0, nil
@@ -103,12 +105,13 @@ func malformedBody(text []byte, err error) error {
 func (c *call) readRequest() (*registry.Request, error) {
 	body, err := readBody[struct {
 		registry.Request
-		Type *string `json:"schemaType"`
+		Type *string           `json:"schemaType"`
+		Text record.SchemaText `json:"schema"`
 	}](c)
 	if err != nil {
 		return nil, err
 	}
-	if body.Type != nil {
+	if body.Schema = string(body.Text); body.Type != nil {
 		// Only an absent type means Avro.
 		if body.Request.Type = *body.Type; *body.Type == "" {
 			_, err = registry.FormatOf("")

@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"encoding/json/jsontext"
+	"strings"
 	"testing"
 )
 
@@ -15,5 +16,14 @@ func TestStringsAreQuotedAsTheLibraryDoes(t *testing.T) {
 		if got := appendString([]byte("["), text); string(got) != string(want) {
 			t.Fatalf("%q is written as %s, want %s", text, got, want)
 		}
+	}
+}
+
+func BenchmarkQuote(b *testing.B) {
+	text := strings.Repeat(`{"name":"order_total_12","type":["null","string"],"default":null},`, 16)
+	var out []byte
+	b.SetBytes(int64(len(text)))
+	for b.Loop() {
+		out = appendString(out[:0], text)
 	}
 }

@@ -22,6 +22,9 @@ const (
 	// longPoll is the broker's wait for new records, and shortPoll for those that it should already have.
 	longPoll  = 500 * time.Millisecond
 	shortPoll = 20 * time.Millisecond
+	// echoPause spaces out the fetches of a process that is writing. They bring
+	// back what it has already, and would double the broker's work for each write.
+	echoPause = 5 * time.Millisecond
 
 	// emptyTailProofs is how many fetches in a row must find nothing below
 	// the high watermark to show that compaction has left nothing there.
@@ -57,7 +60,7 @@ func newFetcher(l *Log, from int64) *fetcher {
 
 // run sends chunks until ctx ends or the reader is stale.
 func (f *fetcher) run(ctx context.Context, chunks chan<- chunk) error {
-	for sent := f.next; ; {
+	for sent, appends := f.next, f.log.appends.Load(); ; {
 		records, err := f.fetchUntilAnswered(ctx)
 		if err != nil {
 			return err
@@ -70,6 +73,11 @@ func (f *fetcher) run(ctx context.Context, chunks chan<- chunk) error {
 			sent = f.next
 		case <-ctx.Done():
 			return context.Cause(ctx)
+		}
+		if before := appends; f.next >= f.watermark {
+			if appends = f.log.appends.Load(); appends != before {
+				time.Sleep(echoPause)
+			}
 		}
 	}
 }

@@ -95,6 +95,8 @@ type Log struct {
 	knownEnd     atomic.Int64
 	shrunkSince  atomic.Pointer[time.Time]
 	maxBatch     atomic.Int64
+	// appends counts the batches that this process has begun to append.
+	appends atomic.Int64
 
 	health    health
 	delivered storage.Mark

@@ -70,6 +70,7 @@ func (w *writer) Append(ctx context.Context, records []storage.Record) (int64, e
 		return 0, err
 	}
 	w.buffer = appendBatch(w.buffer[:0], records, w.term, w.sequence, time.Now().UnixMilli())
+	w.log.appends.Add(1)
 	base, err := w.send(ctx)
 	if err != nil {
 		if !errors.Is(err, storage.ErrTooLarge) {

@@ -147,7 +147,7 @@ type schemaValue struct {
 	References []Reference `json:"references,omitempty"`
 	Metadata   *Metadata   `json:"metadata,omitzero"`
 	RuleSet    *RuleSet    `json:"ruleSet,omitzero"`
-	Text       string      `json:"schema,omitempty"`
+	Text       SchemaText  `json:"schema,omitempty"`
 	Deleted    bool        `json:"deleted"`
 }
 
@@ -159,7 +159,7 @@ func (r *Record) decodeSchema(value []byte) error {
 	if v.ID < 0 || v.Text == "" {
 		return errors.New("a SCHEMA value needs an id and a schema")
 	}
-	content := &Content{Type: v.Type, Text: v.Text, Metadata: v.Metadata.Tidy(), RuleSet: v.RuleSet.Tidy()}
+	content := &Content{Type: v.Type, Text: string(v.Text), Metadata: v.Metadata.Tidy(), RuleSet: v.RuleSet.Tidy()}
 	if content.Type == "" {
 		content.Type = "AVRO"
 	}

@@ -24,7 +24,7 @@ func (r *Record) encodeValue() []byte {
 		s := r.Schema
 		v := schemaValue{
 			Subject: r.Subject, Version: r.Version, ID: s.ID, Type: s.Type, References: s.References,
-			Metadata: s.Metadata, RuleSet: s.RuleSet, Text: s.Text, Deleted: s.Deleted,
+			Metadata: s.Metadata, RuleSet: s.RuleSet, Text: SchemaText(s.Text), Deleted: s.Deleted,
 		}
 		if s.Encrypted {
 			v.MD5 = s.GUID[:]

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 )
 
 // Schema is the value of a SCHEMA record.
@@ -89,12 +88,10 @@ func (g *GUID) UnmarshalText(text []byte) error {
 	return nil
 }
 
-var hashInputs = sync.Pool{New: func() any { return new([]byte) }}
-
 // ComputeGUID hashes the content as Confluent does. Its metadata and rule set must be tidy.
 func (c *Content) ComputeGUID() GUID {
-	buf := hashInputs.Get().(*[]byte)
-	defer hashInputs.Put(buf)
+	buf := scratch.Get().(*[]byte)
+	defer scratch.Put(buf)
 	b := appendAll((*buf)[:0], c.Text)
 	for _, ref := range c.References {
 		b = binary.BigEndian.AppendUint32(appendAll(b, ref.Name, ref.Subject), uint32(ref.Version))

@@ -40,8 +40,16 @@ func (r *recent) add(rec *record.Record, changes []registry.Change) {
 	if r.compacted && rec.Tombstone && len(changes) == 0 && rec.Kind < record.KindNoop {
 		r.from = rec.Offset + 1 // what it deleted was compacted away before we read it
 	}
+	r.keep(changes)
+}
+
+func (r *recent) keep(changes []registry.Change) {
 	for i := range changes {
 		r.bytes += weight(&changes[i])
+	}
+	if len(r.changes)+len(changes) > cap(r.changes) {
+		// The window slides, and append's own growth would copy it four times as often.
+		r.changes = slices.Grow(r.changes, len(r.changes))
 	}
 	r.changes = append(r.changes, changes...)
 	for r.bytes > recentBytes {

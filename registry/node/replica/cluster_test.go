@@ -159,7 +159,8 @@ func TestWithoutKafka(t *testing.T) {
 		t.Errorf("a replica started without a broker: %+v", starting.Health())
 	}
 	k.down.Store(false)
-	if got := starting.following().register("s", 2); got.ID != 2 {
+	// Any of the three may lead now.
+	if got := starting.await("ready", func(h replica.Health) bool { return h.Ready }).register("s", 2); got.ID != 2 {
 		t.Errorf("after the outage: %+v", got)
 	}
 }

@@ -118,7 +118,9 @@ func (t *term) run(ctx context.Context) error {
 
 // A batch is commands that were decided in a row, on top of one snapshot.
 type batch struct {
-	on      *snapshot
+	on *snapshot
+	// scratch is on's state with the records applied, or nil if it holds more than those.
+	scratch *registry.Builder
 	tickets []*ticket
 	records []storage.Record
 	bytes   int
@@ -126,11 +128,11 @@ type batch struct {
 
 // gather decides first and whatever else is waiting, until the batch is full.
 func (t *term) gather(first *ticket) *batch {
-	b := &batch{on: t.follower.pin()}
-	scratch, limit, now := b.on.state.Edit(), t.log.MaxBatchBytes(), time.Now().UnixMilli()
+	on, limit, now := t.follower.pin(), t.log.MaxBatchBytes(), time.Now().UnixMilli()
+	b := &batch{on: on, scratch: on.state.Edit()}
 	for next := first; ; next = <-t.queue {
-		if !b.add(next, scratch, now, limit) {
-			t.carried = next
+		if !b.add(next, now, limit) {
+			t.carried, b.scratch = next, nil
 			return b
 		}
 		if len(t.queue) == 0 || b.bytes >= limit || len(b.tickets) == cap(t.queue) {
@@ -140,13 +142,13 @@ func (t *term) gather(first *ticket) *batch {
 }
 
 // add reports false, and leaves scratch useless, if the command must wait for the next batch.
-func (b *batch) add(tk *ticket, scratch *registry.Builder, now int64, limit int) bool {
+func (b *batch) add(tk *ticket, now int64, limit int) bool {
 	select {
 	case <-tk.abandoned:
 		return true
 	default:
 	}
-	raws, reply, err := tk.proposal.Stage(scratch, registry.Origin{
+	raws, reply, err := tk.proposal.Stage(b.scratch, registry.Origin{
 		Command: tk.ID, Principal: tk.Caller.Principal, Address: tk.Caller.Address, Client: tk.Caller.Client, Time: now,
 	})
 	records, bytes := b.records, b.bytes
@@ -235,7 +237,7 @@ func (t *term) append(ctx context.Context, b *batch) error {
 	if base < b.on.position {
 		return fmt.Errorf("%w: it took a write at offset %d, after reaching %d", storage.ErrLost, base, b.on.position)
 	}
-	t.follower.ingestOwn(b.records, base)
+	t.follower.ingestOwn(b, base)
 	if err := t.follower.shown.Wait(limited, base+int64(len(b.records))); err != nil {
 		return fmt.Errorf("read a write back: %w", err)
 	}

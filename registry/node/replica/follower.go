@@ -101,18 +101,28 @@ func (f *follower) ingest(records []storage.Record, next int64) error {
 	return f.advance(records, next)
 }
 
-// ingestOwn applies records that the log has just acknowledged, if they come next.
-func (f *follower) ingestOwn(records []storage.Record, base int64) {
+// ingestOwn shows a batch that the log has just acknowledged, if it comes next.
+func (f *follower) ingestOwn(b *batch, base int64) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.read.Load() != base {
 		return
 	}
-	for i := range records {
-		records[i].Offset = base + int64(i)
+	next := base + int64(len(b.records))
+	replaying := f.goal > base
+	if b.scratch != nil && !replaying && f.published.Load() == b.on && b.on.state.Next() == base {
+		// The same records have been applied to the same state, at these very offsets.
+		f.builder, f.firstChange = b.scratch, min(f.firstChange, base)
+		f.recent.keep(b.scratch.TakeStaged())
+		f.read.Store(next)
+		f.publish()
+		return
+	}
+	for i := range b.records {
+		b.records[i].Offset = base + int64(i)
 	}
 	// Our own records reuse no ID.
-	_ = f.advance(records, base+int64(len(records)))
+	_ = f.advance(b.records, next)
 }
 
 func (f *follower) advance(records []storage.Record, next int64) error {
