@@ -153,12 +153,12 @@ func (b *Builder) applySchema(r *record.Record) *Problem {
 	if v.ID > c.highestID {
 		c.highestID = v.ID
 		b.contexts.Set(context, c)
-	} else if first, held := b.firstHolders.Get(c.key(v.ID)); held && first.Text != v.Text {
+	} else if first := b.firstHolders.get(c.key(v.ID)); first != nil && first.Text != v.Text {
 		b.shadowed.Set(rawKey(r), *r)
 		return b.skip(Problem{Offset: r.Offset, DuplicateID: true, Reason: fmt.Sprintf(
 			"version %d of %q gives ID %d to another schema than version %d of %q did, and the first one stands",
 			v.Number, v.Subject, v.ID, first.Number, first.Subject)})
-	} else if held && first.Equal(v.Content) && first.Encrypted == v.Encrypted {
+	} else if first != nil && first.Equal(v.Content) && first.Encrypted == v.Encrypted {
 		v.Content = first.Content
 	}
 	b.setVersion(r, v.Subject, v.Number, v)
@@ -200,11 +200,12 @@ func (b *Builder) setVersion(r *record.Record, name string, number int32, v *Ver
 	sub, existed := b.subjects.Get(name)
 	if !existed {
 		sub = &subject{}
+		b.astralNames = b.astralNames || v != nil && hasAstral(name)
 	} else if v != nil {
 		// One copy of the name serves all of a subject's versions.
 		v.Subject = sub.versions[0].Subject
 	}
-	i, found := findVersion(sub.versions, number)
+	i, found := FindVersion(sub.versions, number)
 	if !found && v == nil {
 		return
 	}
@@ -216,7 +217,7 @@ func (b *Builder) setVersion(r *record.Record, name string, number int32, v *Ver
 	var old *Version
 	if found {
 		old = sub.versions[i]
-		b.remove(c.key(old.ID), old)
+		b.remove(c.key(old.ID), old, b.token)
 		b.count(sub, old, -1)
 	}
 	switch {
@@ -228,7 +229,7 @@ func (b *Builder) setVersion(r *record.Record, name string, number int32, v *Ver
 		sub.versions = slices.Insert(sub.versions, i, v)
 	}
 	if v != nil {
-		b.add(c.key(v.ID), v)
+		b.add(c.key(v.ID), v, b.token)
 		b.count(sub, v, 1)
 	}
 	if len(sub.versions) == 0 {

@@ -17,7 +17,7 @@ import (
 type index struct {
 	// firstHolders has each ID's first version by name, and otherHolders the
 	// rest: most IDs have one holder, and a few have thousands.
-	firstHolders *btree.Map[idKey, *Version]
+	firstHolders idTable
 	otherHolders *btree.BTreeG[holder]
 	guids        *btree.BTreeG[guidEntry]
 	referrers    *btree.BTreeG[referrer]
@@ -58,7 +58,7 @@ func compareVersions(a, b *Version) int {
 func newIndex() index {
 	options := btree.Options{Degree: treeDegree, NoLocks: true}
 	return index{
-		firstHolders: btree.NewMap[idKey, *Version](treeDegree),
+		firstHolders: newIDTable(),
 		otherHolders: btree.NewBTreeGOptions(func(a, b holder) bool {
 			return a.id < b.id || a.id == b.id && compareVersions(a.version, b.version) < 0
 		}, options),
@@ -78,17 +78,18 @@ func newIndex() index {
 }
 
 func (x index) clone() index {
-	return index{x.firstHolders.Copy(), x.otherHolders.Copy(), x.guids.Copy(), x.referrers.Copy()}
+	return index{x.firstHolders.clone(), x.otherHolders.Copy(), x.guids.Copy(), x.referrers.Copy()}
 }
 
-func (x index) add(id idKey, v *Version) {
-	if first, held := x.firstHolders.Set(id, v); held {
-		second := first
-		if compareVersions(first, v) < 0 {
-			x.firstHolders.Set(id, first)
-			second = v
-		}
-		x.otherHolders.Set(holder{id, second})
+func (x *index) add(id idKey, v *Version, editor *editToken) {
+	switch first := x.firstHolders.get(id); {
+	case first == nil:
+		x.firstHolders.set(id, v, editor)
+	case compareVersions(first, v) < 0:
+		x.otherHolders.Set(holder{id, v})
+	default:
+		x.firstHolders.set(id, v, editor)
+		x.otherHolders.Set(holder{id, first})
 	}
 	x.guids.Set(newGUIDEntry(v.GUID, id))
 	for _, ref := range v.References {
@@ -96,12 +97,11 @@ func (x index) add(id idKey, v *Version) {
 	}
 }
 
-func (x index) remove(id idKey, v *Version) {
+func (x *index) remove(id idKey, v *Version, editor *editToken) {
 	if _, other := x.otherHolders.Delete(holder{id, v}); !other {
-		x.firstHolders.Delete(id)
-		if next := x.secondHolder(id); next != nil {
+		next := x.secondHolder(id)
+		if x.firstHolders.set(id, next, editor); next != nil {
 			x.otherHolders.Delete(holder{id, next})
-			x.firstHolders.Set(id, next)
 		}
 	}
 	if x.holderWithGUID(id, v.GUID) == nil {
@@ -128,7 +128,7 @@ func (x index) secondHolder(id idKey) (second *Version) {
 
 func (x index) holders(id idKey) iter.Seq[*Version] {
 	return func(yield func(*Version) bool) {
-		if first, ok := x.firstHolders.Get(id); ok && yield(first) {
+		if first := x.firstHolders.get(id); first != nil && yield(first) {
 			x.otherHolders.Ascend(holder{id, beforeAll}, func(h holder) bool { return h.id == id && yield(h.version) })
 		}
 	}
@@ -177,7 +177,7 @@ func (s *State) idOf(context string, content *record.Content) (id int32, found b
 	}
 	var matches []*Version
 	for key := range s.idsWithGUID(content.GUID) {
-		if v, _ := s.firstHolders.Get(key); c.key(v.ID) == key && v.Equal(content) {
+		if v := s.firstHolders.get(key); c.key(v.ID) == key && v.Equal(content) {
 			matches = append(matches, v)
 		}
 	}

@@ -59,10 +59,29 @@ func matching[V any](tree *btree.Map[string, V], prefix string) iter.Seq2[string
 
 // inJavaOrder sorts names that are in byte order as Confluent does. The two differ only beyond U+FFFF.
 func inJavaOrder(names []string) []string {
-	if slices.ContainsFunc(names, func(name string) bool { return strings.ContainsFunc(name, func(r rune) bool { return r > 0xFFFF }) }) {
+	if slices.ContainsFunc(names, hasAstral) {
 		slices.SortFunc(names, record.CompareText)
 	}
 	return names
+}
+
+func hasAstral(name string) bool {
+	return strings.ContainsFunc(name, func(r rune) bool { return r > 0xFFFF })
+}
+
+// names yields subjects in Java's order, and as a rule visits no more than are taken.
+func (v View) names(prefix string, which Deletion) iter.Seq[string] {
+	inByteOrder := func(yield func(string) bool) {
+		for name, sub := range matching(v.subjects, prefix) {
+			if which.admits(sub.live == 0) && v.sees(name) && !yield(name) {
+				return
+			}
+		}
+	}
+	if v.astralNames {
+		return slices.Values(inJavaOrder(slices.Collect(inByteOrder)))
+	}
+	return inByteOrder
 }
 
 // A nameList is the list of live subjects. States share it until that list changes.
@@ -75,14 +94,7 @@ type nameList struct {
 // are. The result must not be changed: the whole list is the same slice for as
 // long as no subject comes or goes.
 func (v View) Subjects(prefix string, which Deletion) []string {
-	list := func() (names []string) {
-		for name, sub := range matching(v.subjects, prefix) {
-			if which.admits(sub.live == 0) && v.sees(name) {
-				names = append(names, name)
-			}
-		}
-		return inJavaOrder(names)
-	}
+	list := func() []string { return slices.Collect(v.names(prefix, which)) }
 	if prefix != AllContexts || which != LiveOnly || v.Visible != nil {
 		return list()
 	}
@@ -128,12 +140,14 @@ type SchemaQuery struct {
 // Schemas yields the selected versions by subject and then number.
 func (v View) Schemas(q SchemaQuery) iter.Seq[Schema] {
 	return func(yield func(Schema) bool) {
-		names, aliases := v.Subjects(q.Prefix, WithDeleted), map[string][]string{}
+		names, aliases := v.names(q.Prefix, WithDeleted), map[string][]string{}
 		if q.Aliases {
 			aliases = v.aliasesWithin(q.Prefix)
-			names = slices.Compact(slices.SortedFunc(slices.Values(slices.AppendSeq(names, maps.Keys(aliases))), record.CompareText))
+			all := slices.AppendSeq(slices.Collect(names), maps.Keys(aliases))
+			slices.SortFunc(all, record.CompareText)
+			names = slices.Values(slices.Compact(all))
 		}
-		for _, name := range names {
+		for name := range names {
 			associations, selected := v.selectByAssociation(name, &q)
 			if !selected {
 				continue

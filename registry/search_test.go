@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -35,5 +36,21 @@ func TestSearchPagesThroughNamesFieldsAndIDs(t *testing.T) {
 		if got := strings.Join(found, " "); got != want {
 			t.Errorf("%q finds %q, want %q", text, got, want)
 		}
+	}
+}
+
+func TestListsAreInJavasOrder(t *testing.T) {
+	l := newTestLog(t)
+	want := []string{"a", "\U0001F600", "\uFF21"}
+	for _, subject := range want {
+		l.write(registration(subject, `"int"`))
+	}
+	var listed []string
+	v := View{State: l.state}
+	for schema := range v.Schemas(SchemaQuery{}) {
+		listed = append(listed, schema.Subject)
+	}
+	if subjects := v.Subjects(AllContexts, LiveOnly); !slices.Equal(listed, want) || !slices.Equal(subjects, want) {
+		t.Errorf("the schemas are of %q, and the subjects are %q", listed, subjects)
 	}
 }

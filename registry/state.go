@@ -34,9 +34,11 @@ type State struct {
 	shadowed *btree.Map[string, record.Record]
 
 	liveNames *nameList
-	counts    Counts
-	problems  []Problem
-	restoring bool
+	// astralNames means that Java's order of the subjects may not be the tree's.
+	astralNames bool
+	counts      Counts
+	problems    []Problem
+	restoring   bool
 }
 
 // Counts size up a state.
@@ -127,7 +129,7 @@ func (s *State) Restoring() bool { return s.restoring }
 // Counts sizes up the state.
 func (s *State) Counts() Counts {
 	counts := s.counts
-	counts.IDs = s.firstHolders.Len()
+	counts.IDs = s.firstHolders.count
 	return counts
 }
 
@@ -160,7 +162,7 @@ func (s *State) Version(name string, number int32, includeDeleted bool) *Version
 	if number == Latest {
 		return sub.latest()
 	}
-	if i, ok := findVersion(sub.versions, number); ok && (includeDeleted || !sub.versions[i].Deleted) {
+	if i, ok := FindVersion(sub.versions, number); ok && (includeDeleted || !sub.versions[i].Deleted) {
 		return sub.versions[i]
 	}
 	return nil
@@ -183,7 +185,8 @@ func (sub *subject) newest(matches func(*Version) bool) *Version {
 	return nil
 }
 
-func findVersion(versions []*Version, number int32) (int, bool) {
+// FindVersion gives the place of a number among ascending versions, and whether it is there.
+func FindVersion(versions []*Version, number int32) (int, bool) {
 	return slices.BinarySearchFunc(versions, number, func(v *Version, n int32) int { return cmp.Compare(v.Number, n) })
 }
 

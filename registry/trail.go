@@ -69,15 +69,21 @@ func (s *State) TrailIsWhole() bool {
 	return !found || seq == 1
 }
 
+// DeletesSubject is false only if the entry has no change to a whole subject. It does not open it.
+func (e TrailEntry) DeletesSubject() bool {
+	return bytes.Contains(e.Value, []byte(`"target":"`+record.TargetSubject+`"`))
+}
+
 // TrailOf yields the entries in memory that changed a subject or scope, opened, newest first.
-func (s *State) TrailOf(subject string) iter.Seq2[TrailEntry, *record.Audit] {
+// It spends nothing on those that skip, unless nil, rules out.
+func (s *State) TrailOf(subject string, skip func(TrailEntry) bool) iter.Seq2[TrailEntry, *record.Audit] {
 	var mention []byte
 	if subject != "" {
 		mention, _ = jsontext.AppendQuote(nil, subject)
 	}
 	return func(yield func(TrailEntry, *record.Audit) bool) {
 		for entry := range s.Trail() {
-			if !bytes.Contains(entry.Value, mention) {
+			if skip != nil && skip(entry) || !bytes.Contains(entry.Value, mention) {
 				continue
 			}
 			audit, err := entry.Open()

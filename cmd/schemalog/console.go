@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -28,6 +29,8 @@ type console struct {
 	in       io.Reader
 	out, err io.Writer
 	colour   bool
+	// pending is out for as long as [console.buffered] runs.
+	pending *bufio.Writer
 }
 
 func newConsole(in io.Reader, out, err io.Writer) *console {
@@ -49,8 +52,21 @@ func terminal[Stream any](stream Stream) (fd int, ok bool) {
 // printf prints as it is told: pass users' text through [safe] or [safeLines].
 func (c *console) printf(format string, args ...any) { fmt.Fprintf(c.out, format, args...) }
 
+// buffered saves a long answer a system call for each line.
+func (c *console) buffered(printAll func()) {
+	direct := c.out
+	c.pending = bufio.NewWriterSize(direct, 64<<10)
+	c.out = c.pending
+	printAll()
+	_ = c.pending.Flush() // as with printf
+	c.out, c.pending = direct, nil
+}
+
 // notef prints a line for the person watching, outside the answer.
 func (c *console) notef(format string, args ...any) {
+	if c.pending != nil {
+		_ = c.pending.Flush() // the note belongs after what was printed
+	}
 	fmt.Fprintln(c.err, safeLines(fmt.Sprintf(format, args...)))
 }
 

@@ -70,7 +70,7 @@ func copyToken(in *jsontext.Decoder, out *jsontext.Encoder) error {
 
 // report prints a reply as JSON or as text, and ends with the answer no unless yes.
 func (f outputFlags) report(c *console, reply proto.Message, yes bool, asText func()) error {
-	return f.answer(yes, func() error { return c.printMessage(reply) }, asText)
+	return f.answer(yes, func() error { return c.printMessage(reply) }, func() { c.buffered(asText) })
 }
 
 // answer prints in the chosen form, and ends the command with errNo unless yes.

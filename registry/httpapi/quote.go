@@ -30,6 +30,8 @@ var spellings = func() (all [256]spelling) {
 	return all
 }()
 
+const cacheLine, fetchedAhead = 64, 4 << 10
+
 // A window has room at any offset that a byte can name, which spares the bounds checks.
 type window [256 + 1]byte
 
@@ -44,6 +46,10 @@ func appendString(b []byte, text string) []byte {
 	b = slices.Grow(b, 2*len(text)+1+len(window{}))
 	out, n, rest := b[len(b):cap(b)], 1, text
 	var seen spelling
+	// A stored text is seldom in the CPU's cache. This asks for all its lines at once.
+	for i := 0; i < min(len(text), fetchedAhead); i += cacheLine {
+		seen |= spellings[text[i]]
+	}
 	for ; len(rest) >= 8; rest = rest[8:] {
 		// The loads come first: under a hypervisor, one that follows a store often waits for it.
 		s0, s1, s2, s3 := spellings[rest[0]], spellings[rest[1]], spellings[rest[2]], spellings[rest[3]]

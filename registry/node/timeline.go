@@ -56,12 +56,7 @@ func (t *Timeline) Notes() (notes []string) {
 // Timeline tells a subject's history from the audit entries in memory and the versions that they do not account for.
 func (s *Session) Timeline(ctx context.Context, name string, page Page) (Timeline, error) {
 	return askAbout(ctx, s, name, func(v registry.View, subject string) (Timeline, error) {
-		var events []ops.Event
-		for entry, audit := range v.TrailOf(subject) {
-			audit.Changes = slices.DeleteFunc(audit.Changes, func(c record.Change) bool { return c.Subject != subject })
-			events = append(events, eventOf(entry.Offset, audit))
-		}
-		timeline, err := TimelineOf(ctx, v, subject, append(events, unaccounted(v.Versions(subject), events)...), page)
+		timeline, err := TimelineOf(ctx, v, subject, eventsFor(v, subject, page), page)
 		timeline.Partial, timeline.Withheld = !v.TrailIsWhole(), !s.seesCallers(subject)
 		for i := range timeline.Moments {
 			m := &timeline.Moments[i]
@@ -71,6 +66,29 @@ func (s *Session) Timeline(ctx context.Context, name string, page Page) (Timelin
 		}
 		return timeline, err
 	})
+}
+
+// eventsFor opens only the audit entries that a page needs, so that paging through a long history takes linear time.
+func eventsFor(v registry.View, subject string, page Page) (events []ops.Event) {
+	versions := slices.DeleteFunc(slices.Clone(v.Versions(subject)), func(v *registry.Version) bool { return page.skips(v.Offset) })
+	// Deleting a subject is the one change that leaves a version's offset as it was.
+	someDeleted := slices.ContainsFunc(versions, func(v *registry.Version) bool { return v.Deleted })
+	irrelevant := func(e registry.TrailEntry) bool { return page.skips(e.Offset) && !(someDeleted && e.DeletesSubject()) }
+	shown := 0
+	for entry, audit := range v.TrailOf(subject, irrelevant) {
+		audit.Changes = slices.DeleteFunc(audit.Changes, func(c record.Change) bool { return c.Subject != subject })
+		if events = append(events, eventOf(entry.Offset, audit)); page.skips(entry.Offset) {
+			continue
+		}
+		if shown++; shown == page.size()+1 {
+			versions = slices.DeleteFunc(versions, func(v *registry.Version) bool { return v.Offset < entry.Offset })
+			// Older entries can only say what an unaccounted version replaced.
+			if len(unaccounted(versions, events)) == 0 {
+				return events
+			}
+		}
+	}
+	return append(events, unaccounted(versions, events)...)
 }
 
 // unaccounted makes an event of each version that is not as the events, newest first, left it.
@@ -137,9 +155,9 @@ func differenceOf(v registry.View, change record.Change) (Difference, bool) {
 		return Difference{}, false
 	}
 	d, versions := Difference{To: change.Version}, v.Versions(change.Subject)
-	place := slices.IndexFunc(versions, func(stored *registry.Version) bool { return stored.Number == d.To && stored.ID == change.After.ID })
+	place, stored := registry.FindVersion(versions, d.To)
 	switch {
-	case place < 0:
+	case !stored || versions[place].ID != change.After.ID:
 		d.Problem = "this version has since been deleted permanently or replaced"
 		return d, true
 	case place == 0:

@@ -122,7 +122,7 @@ func open(ctx context.Context, config Config, readOnly bool) (*Log, error) {
 	config.KeepAlive = cmp.Or(config.KeepAlive, defaultKeepAlive)
 	config.timing = cmp.Or(config.timing, defaultTiming)
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler)).With("topic", config.Topic)
-	if !topicName.MatchString(config.Topic) {
+	if len(config.Topic) > maxTopicName || !topicName.MatchString(config.Topic) {
 		return nil, storage.Unusable(fmt.Errorf("%q is not a topic name: use 1 to 249 letters, digits, dots, dashes and underscores", config.Topic))
 	}
 	client, err := kgo.NewClient(slices.Concat([]kgo.Opt{kgo.ClientID("schemalog")}, config.Client, []kgo.Opt{

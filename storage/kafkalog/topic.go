@@ -23,7 +23,9 @@ const (
 	createPatience         = 15 * time.Second
 )
 
-var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
+var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]+$`)
+
+const maxTopicName = 249
 
 // Settings are what matters about the topic.
 type Settings struct {

@@ -109,7 +109,7 @@ func calls() []call {
 			body: `{"compatibility":"FULL"}`, request: about("topic-1", `,"config":{"compatibility":"FULL"}`),
 		},
 		withSchema("register", "new-{n}", "Register", submitted("AVRO", pretty(avro("New", 16, fresh))), true),
-		withSchema("register-shared", "new-{n}", "Register", submitted("AVRO", avro("Shared", 1350)), false),
+		withSchema("register-shared", "new-{n}", "Register", submitted("AVRO", avro("Shared", sharedFields)), false),
 		withSchema("register-in-long", "long", "Register", submitted("AVRO", avro("Long", 20, fresh)), false),
 	}
 }

@@ -26,9 +26,11 @@ func scaled(n int) int {
 	return max(2, int(float64(n)*cmp.Or(scale, 1)))
 }
 
-// The sizes at scale 1. The chain and the imports stay within the limits on references.
+// The sizes at scale 1. The chain and the imports stay within the limits on references, and the wide record
+// within one batch. Above scale 1 the shared schema shrinks as its subjects grow, or it would fill gigabytes.
 var (
-	ordinary, sharers, longVersions, wideFields = scaled(100_000), scaled(8000), scaled(1000), scaled(2000)
+	ordinary, sharers, longVersions, wideFields = scaled(100_000), scaled(8000), scaled(1000), min(scaled(2000), 12_000)
+	sharedFields                                = 1350 * 8000 / max(sharers, 8000)
 	chainDepth, imports                         = min(scaled(20), 99), min(scaled(30), 999)
 )
 
@@ -137,10 +139,10 @@ func (l *logFile) fillOrdinary(n int) {
 
 func (l *logFile) fillAll() {
 	l.fillOrdinary(ordinary)
-	l.add("shared-0", 1, "AVRO", avro("Shared", 1350))
+	l.add("shared-0", 1, "AVRO", avro("Shared", sharedFields))
 	for i := 1; i < sharers; i++ {
 		l.id--
-		l.add(fmt.Sprint("shared-", i), 1, "AVRO", avro("Shared", 1350))
+		l.add(fmt.Sprint("shared-", i), 1, "AVRO", avro("Shared", sharedFields))
 	}
 	for version := 1; version <= longVersions; version++ {
 		l.audited("long", version)

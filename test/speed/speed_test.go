@@ -174,7 +174,7 @@ func (t target) measureCommands(b *testing.B) {
 	long, wide := write("long.avsc", avro("Long", 20, optional("next"))), write("wide.avsc", pretty(avro("Wide", wideFields+1)))
 	for _, args := range [][]string{
 		{"version"}, {"get", "long"}, {"subjects"}, {"versions", "long"}, {"config", "long"}, {"history", "long"}, {"status"}, {"usage", "long"},
-		{"diff", wide, wide}, {"check", "long", long}, {"impact", "wide", wide}, {"register", "shared-0", write("shared.avsc", avro("Shared", 1350))},
+		{"diff", wide, wide}, {"check", "long", long}, {"impact", "wide", wide}, {"register", "shared-0", write("shared.avsc", avro("Shared", sharedFields))},
 	} {
 		command(args[0], func() {}, args...)
 	}

@@ -52,7 +52,7 @@ func TestAForwardedWriteKeepsItsCallerAndShows(t *testing.T) {
 			t.Fatalf("Sync missed version %d", got.Version)
 		}
 	}
-	for _, entry := range leader.State().TrailOf("s") {
+	for _, entry := range leader.State().TrailOf("s", nil) {
 		if entry.Principal != "ada" || entry.Address != "192.0.2.1" {
 			t.Errorf("audit entry: %+v", entry)
 		}
