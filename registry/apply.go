@@ -26,6 +26,7 @@ func (s *State) Edit() *Builder { return &Builder{State: s.clone(), token: new(e
 // Snapshot returns the state so far. The builder can go on being used.
 func (b *Builder) Snapshot() *State {
 	b.token = new(editToken)
+	b.engine.fitCaches(b.firstHolders.count)
 	return b.clone()
 }
 

@@ -3,6 +3,7 @@ package registry
 import (
 	"hash/maphash"
 	"sync"
+	"sync/atomic"
 )
 
 // A digest stands for a value within this process. Its seeds are secret, so
@@ -21,7 +22,9 @@ type cache[V any] struct {
 	mu                   sync.Mutex
 	young, old           map[digest]cached[V]
 	youngBytes, oldBytes int
-	generationBytes      int
+	// generationBytes is multiplied by scale.
+	generationBytes int
+	scale           *atomic.Int64
 }
 
 type cached[V any] struct {
@@ -32,9 +35,12 @@ type cached[V any] struct {
 // entryOverhead is about what a map spends on an entry.
 const entryOverhead = 128
 
-func newCache[V any](limit int) *cache[V] {
-	return &cache[V]{young: map[digest]cached[V]{}, generationBytes: limit / 2}
+// newCache returns a cache of limit bytes times a scale, which may change.
+func newCache[V any](limit int, scale *atomic.Int64) *cache[V] {
+	return &cache[V]{young: map[digest]cached[V]{}, generationBytes: limit / 2, scale: scale}
 }
+
+func (c *cache[V]) room() int { return c.generationBytes * max(1, int(c.scale.Load())) }
 
 func (c *cache[V]) get(key digest) (V, bool) {
 	c.mu.Lock()
@@ -50,7 +56,7 @@ func (c *cache[V]) get(key digest) (V, bool) {
 
 // put reports false for a value that is too large to keep.
 func (c *cache[V]) put(key digest, value V, bytes int) bool {
-	if bytes += entryOverhead; bytes > c.generationBytes {
+	if bytes += entryOverhead; bytes > c.room() {
 		return false
 	}
 	c.mu.Lock()
@@ -60,7 +66,7 @@ func (c *cache[V]) put(key digest, value V, bytes int) bool {
 }
 
 func (c *cache[V]) add(key digest, entry cached[V]) {
-	if c.youngBytes+entry.bytes > c.generationBytes {
+	if c.youngBytes+entry.bytes > c.room() {
 		c.old, c.oldBytes = c.young, c.youngBytes
 		c.young, c.youngBytes = make(map[digest]cached[V], len(c.old)), 0
 	}

@@ -7,6 +7,7 @@ package registry
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"github.com/schemalog/schemalog/compat"
 )
@@ -24,7 +25,10 @@ const (
 	MaxSubjectBytes = 4096
 )
 
+// The caches' sizes, which hold once for every idsPerCacheScale IDs.
 const (
+	idsPerCacheScale, maxCacheScale = 100_000, 10
+
 	parsedCacheBytes = 40 << 20
 	// submittedCacheBytes is small, since few of its trees are used again and the collector walks them all.
 	submittedCacheBytes = 8 << 20
@@ -58,6 +62,7 @@ type Engine struct {
 	summaries         *cache[summary]
 	// fieldNames serves searches; it has the names in a text, between NUL bytes.
 	fieldNames *cache[string]
+	cacheScale atomic.Int64
 	// copying serializes copies of a state, since copying a tree writes to it.
 	copying sync.Mutex
 }
@@ -67,13 +72,18 @@ func NewEngine(settings Settings) *Engine {
 	if settings.Level == "" {
 		settings.Level = compat.Backward
 	}
-	return &Engine{
-		settings:   settings,
-		parsed:     newCache[parsed](parsedCacheBytes),
-		submitted:  newCache[parsed](submittedCacheBytes),
-		summaries:  newCache[summary](summaryCacheBytes),
-		fieldNames: newCache[string](fieldCacheBytes),
-	}
+	e := &Engine{settings: settings}
+	e.parsed = newCache[parsed](parsedCacheBytes, &e.cacheScale)
+	e.submitted = newCache[parsed](submittedCacheBytes, &e.cacheScale)
+	e.summaries = newCache[summary](summaryCacheBytes, &e.cacheScale)
+	e.fieldNames = newCache[string](fieldCacheBytes, &e.cacheScale)
+	return e
+}
+
+// fitCaches lets the caches grow with the registry. One that is smaller than
+// a pass over a history or over all subjects is of no use to that pass.
+func (e *Engine) fitCaches(ids int) {
+	e.cacheScale.Store(int64(min(ids/idsPerCacheScale, maxCacheScale)))
 }
 
 // Settings returns the settings in force.

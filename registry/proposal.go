@@ -121,21 +121,25 @@ func (r Reply) brief() jsontext.Value {
 // commit applies records and encodes them, behind an audit entry unless they change nothing that a client can see.
 func (b *Builder) commit(records []record.Record, entry *record.Audit) []record.Raw {
 	raws := make([]record.Raw, 1, len(records)+2)
-	put := func(r record.Record) (record.Raw, []Change) {
-		r.Offset, r.Timestamp = b.next, entry.Time
+	put := func(r record.Record, offset int64) (record.Raw, []Change) {
+		r.Offset, r.Timestamp = offset, entry.Time
 		raw := record.Encode(r)
 		// Applying what a reader will decode lets the builder stand for the log, once that has the records.
 		changes, _ := b.Apply(record.Decode(raw))
 		b.staged = append(b.staged, changes...)
 		return raw, changes
 	}
+	// The entry stands first, but can only be made last.
+	first := b.next
+	audited := slices.ContainsFunc(records, func(r record.Record) bool { return r.Kind != record.KindHighestID })
+	if audited {
+		b.next++
+	}
 	var atRisk []string
-	audited := false
 	for _, r := range records {
-		raw, changes := put(r)
+		raw, changes := put(r, b.next)
 		raws = append(raws, raw)
 		entry.Changes = append(entry.Changes, DescribeAll(r.Kind, changes)...)
-		audited = audited || r.Kind != record.KindHighestID
 		for _, change := range changes {
 			if context := record.ContextOf(change.Subject); change.Old != nil && !slices.Contains(atRisk, context) {
 				atRisk = append(atRisk, context)
@@ -145,7 +149,7 @@ func (b *Builder) commit(records []record.Record, entry *record.Audit) []record.
 	// Compaction will drop a replaced record, and with it the proof that its ID was given.
 	for _, context := range atRisk {
 		if c := b.context(context); c.highestID > c.markedID {
-			raw, _ := put(highestIDRecord(context, c))
+			raw, _ := put(highestIDRecord(context, c), b.next)
 			raws = append(raws, raw)
 		}
 	}
@@ -159,7 +163,7 @@ func (b *Builder) commit(records []record.Record, entry *record.Audit) []record.
 		entry.Seq, entry.Prev = seq, head.Hash()
 	}
 	entry.Seq++
-	raws[0], _ = put(entry.Seal())
+	raws[0], _ = put(entry.Seal(), first)
 	return raws
 }
 

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/schemalog/schemalog/compat"
@@ -215,7 +216,9 @@ func TestCachesNeverOutliveADeleteOrAConfigChange(t *testing.T) {
 
 func TestACacheStaysWithinItsBytes(t *testing.T) {
 	const limit = 100 << 10
-	c := newCache[int](limit)
+	var scale atomic.Int64
+	scale.Store(2)
+	c := newCache[int](limit/2, &scale)
 	for n := range 10_000 {
 		c.put(digestOf(n), n, 1000)
 		if _, ok := c.get(digestOf(0)); !ok || c.bytes() > limit {

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,40 +36,63 @@ type Hit struct {
 func (v View) Search(q Search) (hits []Hit, more bool) {
 	wanted := strings.ToLower(strings.TrimSpace(q.Text))
 	id, notID := strconv.ParseInt(wanted, 10, 32)
+	subjects := func(yield func(string, *subject) bool) { v.subjects.Ascend(q.After, yield) }
+	if notID == nil {
+		// Digits in a name would bury the one subject that was meant.
+		subjects = v.holdersOrNamed(int32(id), wanted)
+	}
 	// Thousands of subjects may share one large text.
 	fields := map[digest]string{}
-	v.subjects.Ascend(q.After, func(name string, sub *subject) bool {
-		if name == q.After || sub.live == 0 || q.Context != "" && q.Context != record.ContextOf(name) || !v.sees(name) {
-			return true
+	for name, sub := range subjects {
+		if name <= q.After || sub.live == 0 || q.Context != "" && q.Context != record.ContextOf(name) || !v.sees(name) {
+			continue
 		}
 		hit := Hit{Latest: sub.latest(), Versions: sub.live}
-		if q.Type != "" && string(q.Type) != hit.Latest.Type {
-			return true
-		}
-		if hit.Level = compat.Level(v.ConfigInScope(name).Level); q.Level != "" && q.Level != hit.Level {
-			return true
+		if q.Type != "" && string(q.Type) != hit.Latest.Type || q.Level != "" && string(q.Level) != string(v.ConfigInScope(name).Level) {
+			continue
 		}
 		if notID == nil {
-			// Digits in a name would bury the one subject that was meant.
-			if hit.WithID = sub.withID(int32(id)); hit.WithID == nil && name != wanted {
-				return true
-			}
+			hit.WithID = sub.withID(int32(id))
 		} else if !containsFold(name, wanted) {
 			var searched bool
 			if hit.Field, searched = fields[hit.Latest.textDigest]; !searched {
-				hit.Field = v.fieldNamed(hit.Latest, wanted)
-				fields[hit.Latest.textDigest] = hit.Field
+				if hit.Field = v.fieldNamed(hit.Latest, wanted); len(hit.Latest.Text) > worthRemembering {
+					fields[hit.Latest.textDigest] = hit.Field
+				}
 			}
 			if hit.Field == "" {
-				return true
+				continue
 			}
 		}
-		if more = len(hits) == q.Limit; !more {
-			hits = append(hits, hit)
+		if len(hits) == q.Limit {
+			return hits, true
 		}
-		return !more
-	})
-	return hits, more
+		hit.Level = compat.Level(v.ConfigInScope(name).Level)
+		hits = append(hits, hit)
+	}
+	return hits, false
+}
+
+// worthRemembering is the length of a text that costs more to search again than to note.
+const worthRemembering = 4 << 10
+
+// holdersOrNamed yields, by name, the subjects that have an ID in any context and the one with a name.
+func (s *State) holdersOrNamed(id int32, name string) iter.Seq2[string, *subject] {
+	names := []string{name}
+	for _, c := range withPrefix(s.contexts, "") {
+		for holder := range s.holders(c.key(id)) {
+			names = append(names, holder.Subject)
+		}
+	}
+	slices.Sort(names)
+	names = slices.Compact(names)
+	return func(yield func(string, *subject) bool) {
+		for _, name := range names {
+			if sub, ok := s.subjects.Get(name); ok && !yield(name, sub) {
+				return
+			}
+		}
+	}
 }
 
 // fieldNamed finds a field that a version's own text declares. Only a text that mentions the name is parsed.

@@ -3,8 +3,11 @@ package replica_test
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
+	"reflect"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -37,6 +40,34 @@ func (r *running) expectUnavailable(words string) {
 	_, err := r.try(registering("refused", schema(999)))
 	if registry.CodeOf(err) != registry.CodeUnavailable || !strings.Contains(err.Error(), words) {
 		r.t.Errorf("got %v, want a 503 that says %q", err, words)
+	}
+}
+
+// The leader shows the state that it decided on, and a follower what it has read.
+func TestALeaderShowsWhatAFollowerReads(t *testing.T) {
+	_, leader, follower := pair(t)
+	inParallel(20, func(i int) {
+		subject := fmt.Sprint("s", i)
+		for n := range 3 {
+			leader.register(subject, 10*i+n)
+		}
+		leader.write(deleting(subject, 1, false))
+		leader.write(deleting(subject, 1, true))
+		leader.write(registry.Command{DeleteSubject: &registry.DeleteSubject{Subject: subject}})
+	})
+	leader.register("alone", 1)
+	type shown struct {
+		Counts   registry.Counts
+		Versions map[string][]*registry.Version
+		Trail    []registry.TrailEntry
+		Changes  []registry.Change
+	}
+	show := func(r *running) shown {
+		state := r.synced()
+		return shown{state.Counts(), maps.Collect(state.AllSubjects()), slices.Collect(state.Trail()), r.Changes(-1).Changes}
+	}
+	if got, want := show(leader), show(follower); len(want.Changes) != 141 || !reflect.DeepEqual(got, want) {
+		t.Errorf("the leader shows\n%+v\nand the follower, with %d changes,\n%+v", got, len(want.Changes), want)
 	}
 }
 
