@@ -23,9 +23,20 @@ type editToken struct{ _ byte }
 // Edit returns a builder that starts from the state and leaves it as it is.
 func (s *State) Edit() *Builder { return &Builder{State: s.clone(), token: new(editToken)} }
 
+// Replay returns a builder for reading a log from its start. Until its first
+// snapshot it only applies records: it cannot be asked about GUIDs, copied or decided on.
+func (e *Engine) Replay() *Builder {
+	b := e.NewState().Edit()
+	b.guids = nil
+	return b
+}
+
 // Snapshot returns the state so far. The builder can go on being used.
 func (b *Builder) Snapshot() *State {
 	b.token = new(editToken)
+	if b.guids == nil {
+		b.indexGUIDs()
+	}
 	b.engine.fitCaches(b.firstHolders.count)
 	return b.clone()
 }

@@ -29,6 +29,17 @@ func (t idTable) get(id idKey) *Version {
 	return nil
 }
 
+func (t idTable) all(yield func(idKey, *Version) bool) {
+	t.pages.Scan(func(number idKey, page *idPage) bool {
+		for i, v := range page.versions {
+			if v != nil && !yield(number*idsPerPage+idKey(i), v) {
+				return false
+			}
+		}
+		return true
+	})
+}
+
 // set stores a version or, given nil, removes one.
 func (t *idTable) set(id idKey, v *Version, editor *editToken) {
 	page, ok := t.pages.Get(id / idsPerPage)

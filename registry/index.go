@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"iter"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/btree"
@@ -19,8 +20,9 @@ type index struct {
 	// rest: most IDs have one holder, and a few have thousands.
 	firstHolders idTable
 	otherHolders *btree.BTreeG[holder]
-	guids        *btree.BTreeG[guidEntry]
-	referrers    *btree.BTreeG[referrer]
+	// guids is nil during a replay; see [Engine.Replay].
+	guids     *btree.BTreeG[guidEntry]
+	referrers *btree.BTreeG[referrer]
 }
 
 // An idKey is a context's number and an ID.
@@ -43,6 +45,34 @@ func newGUIDEntry(guid record.GUID, id idKey) guidEntry {
 	return guidEntry{[2]uint64{binary.BigEndian.Uint64(guid[:]), binary.BigEndian.Uint64(guid[8:])}, id}
 }
 
+func compareGUIDs(a, b guidEntry) int {
+	if a.guid[0] != b.guid[0] {
+		return cmp.Compare(a.guid[0], b.guid[0])
+	}
+	return cmp.Or(cmp.Compare(a.guid[1], b.guid[1]), cmp.Compare(a.id, b.id))
+}
+
+func newGUIDTree() *btree.BTreeG[guidEntry] {
+	return btree.NewBTreeGOptions(func(a, b guidEntry) bool { return compareGUIDs(a, b) < 0 }, treeOptions)
+}
+
+// indexGUIDs builds in order what [index.add] would have built by inserts all over the tree.
+func (x *index) indexGUIDs() {
+	entries := make([]guidEntry, 0, x.firstHolders.count)
+	for id, v := range x.firstHolders.all {
+		entries = append(entries, newGUIDEntry(v.GUID, id))
+	}
+	x.otherHolders.Scan(func(h holder) bool {
+		entries = append(entries, newGUIDEntry(h.version.GUID, h.id))
+		return true
+	})
+	slices.SortFunc(entries, compareGUIDs)
+	x.guids = newGUIDTree()
+	for _, entry := range slices.Compact(entries) {
+		x.guids.Load(entry)
+	}
+}
+
 type referrer struct {
 	target SubjectVersion
 	from   *Version
@@ -55,25 +85,21 @@ func compareVersions(a, b *Version) int {
 	return cmp.Or(strings.Compare(a.Subject, b.Subject), cmp.Compare(a.Number, b.Number))
 }
 
+var treeOptions = btree.Options{Degree: treeDegree, NoLocks: true}
+
 func newIndex() index {
-	options := btree.Options{Degree: treeDegree, NoLocks: true}
 	return index{
 		firstHolders: newIDTable(),
 		otherHolders: btree.NewBTreeGOptions(func(a, b holder) bool {
 			return a.id < b.id || a.id == b.id && compareVersions(a.version, b.version) < 0
-		}, options),
-		guids: btree.NewBTreeGOptions(func(a, b guidEntry) bool {
-			if a.guid[0] != b.guid[0] {
-				return a.guid[0] < b.guid[0]
-			}
-			return a.guid[1] < b.guid[1] || a.guid[1] == b.guid[1] && a.id < b.id
-		}, options),
+		}, treeOptions),
+		guids: newGUIDTree(),
 		referrers: btree.NewBTreeGOptions(func(a, b referrer) bool {
 			if a.target != b.target {
 				return cmp.Or(strings.Compare(a.target.Subject, b.target.Subject), cmp.Compare(a.target.Version, b.target.Version)) < 0
 			}
 			return compareVersions(a.from, b.from) < 0
-		}, options),
+		}, treeOptions),
 	}
 }
 
@@ -91,7 +117,9 @@ func (x *index) add(id idKey, v *Version, editor *editToken) {
 		x.firstHolders.set(id, v, editor)
 		x.otherHolders.Set(holder{id, first})
 	}
-	x.guids.Set(newGUIDEntry(v.GUID, id))
+	if x.guids != nil {
+		x.guids.Set(newGUIDEntry(v.GUID, id))
+	}
 	for _, ref := range v.References {
 		x.referrers.Set(referrer{v.target(ref), v})
 	}
@@ -104,7 +132,7 @@ func (x *index) remove(id idKey, v *Version, editor *editToken) {
 			x.otherHolders.Delete(holder{id, next})
 		}
 	}
-	if x.holderWithGUID(id, v.GUID) == nil {
+	if x.guids != nil && x.holderWithGUID(id, v.GUID) == nil {
 		x.guids.Delete(newGUIDEntry(v.GUID, id))
 	}
 	for _, ref := range v.References {

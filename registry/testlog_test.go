@@ -85,7 +85,7 @@ func (l *testLog) compacted(prefix int, dropTombstones bool) *State {
 	for i, raw := range l.records[:prefix] {
 		last[string(raw.Key)] = i
 	}
-	b := l.state.Engine().NewState().Edit()
+	b := l.state.Engine().Replay()
 	for i, raw := range l.records {
 		if i >= prefix || last[string(raw.Key)] == i && (raw.Value != nil || !dropTombstones) {
 			b.Apply(record.Decode(raw))

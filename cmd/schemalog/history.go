@@ -83,7 +83,7 @@ func missIsNo(err error) error {
 }
 
 func replay(ctx context.Context, source ops.Source) (registry.View, error) {
-	state := registry.NewEngine(registry.Settings{}).NewState().Edit()
+	state := registry.NewEngine(registry.Settings{}).Replay()
 	err := source.Scan(ctx, func(records []storage.Record) error {
 		for _, r := range storage.Decoded(records, func(r storage.Record) record.Record { return record.Decode(record.Raw(r)) }) {
 			state.Apply(*r)

@@ -47,7 +47,7 @@ func (cmd *serveCommand) serve(ctx context.Context, endpoints []endpoint, access
 	if err != nil {
 		return err
 	}
-	paceCollector(func() bool { return rep.State() != nil })
+	paceCollector(replicaHeadroom(rep))
 	access.front.Hosts = append(access.front.Hosts, self.Hostname())
 	access.front.Health = func() front.Health { return publicHealth(rep.Health()) }
 	server := front.New(access.front)

@@ -16,7 +16,7 @@ import (
 const (
 	// Two fetches are in memory at a time. The small size is for compressed
 	// data, which swells, and for a link that may be too slow for the large.
-	largeFetch = 4 << 20
+	largeFetch = 2 << 20
 	smallFetch = 512 << 10
 
 	// longPoll is the broker's wait for new records, and shortPoll for those that it should already have.

@@ -1,7 +1,6 @@
 package kafkalog
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/json/jsontext"
@@ -75,8 +74,11 @@ type sightings struct {
 // note looks only at barriers: every term begins with one, and compaction keeps the newest.
 func (s *sightings) note(records []*kgo.Record) {
 	for _, r := range records {
+		if string(r.Key) != BarrierKey {
+			continue
+		}
 		var b barrier
-		if !bytes.Equal(r.Key, []byte(BarrierKey)) || json.Unmarshal(r.Value, &b) != nil {
+		if json.Unmarshal(r.Value, &b) != nil {
 			continue
 		}
 		s.mu.Lock()

@@ -70,7 +70,7 @@ func newFollower(engine *registry.Engine, logger *slog.Logger, alone bool) *foll
 func (f *follower) restart() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.builder, f.recent, f.goal, f.firstChange = f.engine.NewState().Edit(), recent{}, never, 0
+	f.builder, f.recent, f.goal, f.firstChange = f.engine.Replay(), recent{}, never, 0
 	f.read.Store(0)
 }
 
