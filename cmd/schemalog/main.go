@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"reflect"
 	"strings"
 	"syscall"
 
@@ -84,14 +85,15 @@ func main() {
 func run(ctx context.Context, args []string, c *console) int {
 	dropEmptyVariables()
 	var answered bool // by --help or --version
-	parser := kong.Must(new(commands),
+	spelledOut := withHelpSpelledOut(args)
+	parser := kong.Must(new(commands), withoutOtherCommands(spelledOut[0]),
 		kong.Name("schemalog"), kong.Description(description), kong.DefaultEnvars("SCHEMALOG"),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, FlagsLast: true}),
 		kong.Writers(c.out, c.err), kong.Exit(func(int) { answered = true }),
 		kong.Vars{"version": currentVersion().String(), "listen": defaultListen},
 		kong.Bind(c), kong.BindFor(ctx),
 	)
-	parsed, err := parser.Parse(withHelpSpelledOut(args))
+	parsed, err := parser.Parse(spelledOut)
 	switch {
 	case answered && len(args) > 0:
 		return exitFine
@@ -113,6 +115,23 @@ func run(ctx context.Context, args []string, c *console) int {
 		return exitNo
 	}
 	return exitFailed
+}
+
+// withoutOtherCommands skips the flags of all but the named command. Building them takes half of a short run.
+func withoutOtherCommands(name string) kong.Option {
+	var others []string
+	named := false
+	for field := range reflect.TypeFor[commands]().Fields() {
+		if _, isCommand := field.Tag.Lookup("cmd"); isCommand && strings.ToLower(field.Name) == name {
+			named = true
+		} else if isCommand {
+			others = append(others, field.Name)
+		}
+	}
+	if !named {
+		return kong.IgnoreFields()
+	}
+	return kong.IgnoreFields(`^commands\.(` + strings.Join(others, "|") + `)$`)
 }
 
 // dropEmptyVariables makes an empty variable, as templates leave them, mean the flag's default.
