@@ -25,6 +25,13 @@ type Format interface {
 	Links(text string) (Links, error)
 }
 
+// A ReferenceSharer is a [Schema] whose parsed references can serve other schemas.
+type ReferenceSharer interface {
+	// ForSameReferences returns the schema's format, made quicker for
+	// sources with the same references. It is nil if there is nothing to share.
+	ForSameReferences() Format
+}
+
 // A Source is a schema's text with everything that it refers to.
 type Source struct {
 	Text string

@@ -29,7 +29,8 @@ const (
 const (
 	idsPerCacheScale, maxCacheScale = 100_000, 10
 
-	parsedCacheBytes = 40 << 20
+	parsedCacheBytes  = 40 << 20
+	sharingCacheBytes = 8 << 20
 	// submittedCacheBytes is small, since few of its trees are used again and the collector walks them all.
 	submittedCacheBytes = 8 << 20
 	summaryCacheBytes   = 24 << 20
@@ -59,7 +60,9 @@ type Engine struct {
 	settings Settings
 	// parsed has the trees of stored texts, and submitted those of requests.
 	parsed, submitted *cache[parsed]
-	summaries         *cache[summary]
+	// sharing has, for a list of references, a format that has parsed them already.
+	sharing   *cache[compat.Format]
+	summaries *cache[summary]
 	// fieldNames serves searches; it has the names in a text, between NUL bytes.
 	fieldNames *cache[string]
 	cacheScale atomic.Int64
@@ -75,6 +78,7 @@ func NewEngine(settings Settings) *Engine {
 	e := &Engine{settings: settings}
 	e.parsed = newCache[parsed](parsedCacheBytes, &e.cacheScale)
 	e.submitted = newCache[parsed](submittedCacheBytes, &e.cacheScale)
+	e.sharing = newCache[compat.Format](sharingCacheBytes, &e.cacheScale)
 	e.summaries = newCache[summary](summaryCacheBytes, &e.cacheScale)
 	e.fieldNames = newCache[string](fieldCacheBytes, &e.cacheScale)
 	return e
@@ -91,5 +95,5 @@ func (e *Engine) Settings() Settings { return e.settings }
 
 // CacheBytes estimates the memory in each cache, by its name.
 func (e *Engine) CacheBytes() map[string]int {
-	return map[string]int{"parsed": e.parsed.bytes() + e.submitted.bytes(), "texts": e.summaries.bytes(), "fields": e.fieldNames.bytes()}
+	return map[string]int{"parsed": e.parsed.bytes() + e.submitted.bytes() + e.sharing.bytes(), "texts": e.summaries.bytes(), "fields": e.fieldNames.bytes()}
 }

@@ -14,8 +14,8 @@ type source struct {
 	// references are the direct ones as written, with "latest" pinned to a number.
 	references []record.Reference
 	closure    []compat.Reference
-	// key stands for all of the above.
-	key digest
+	// key stands for all of the above, and referencesKey for all but the text.
+	key, referencesKey digest
 	// submitted marks a request's text.
 	submitted bool
 }
@@ -48,7 +48,7 @@ func (r resolver) source(subject string, c *record.Content, text digest) (source
 	if len(c.References) > MaxReferences {
 		return source{}, referenceLimit("the number of references", MaxReferences)
 	}
-	r.seen, r.key = map[string]bool{}, src.key
+	r.seen, r.key = map[string]bool{}, digestOf(c.Type)
 	pinned, err := r.walk(subject, c.References, 1)
 	for i, ref := range r.closure {
 		r.closure[i].Direct = slices.ContainsFunc(pinned, func(direct record.Reference) bool { return direct.Name == ref.Name })
@@ -56,7 +56,8 @@ func (r resolver) source(subject string, c *record.Content, text digest) (source
 	for _, ref := range pinned {
 		r.key = digestOf(taskKey[string]{source: r.key, detail: ref.Name})
 	}
-	src.references, src.closure, src.key = pinned, r.closure, r.key
+	src.references, src.closure, src.referencesKey = pinned, r.closure, r.key
+	src.key = digestOf([2]digest{src.key, r.key})
 	return src, err
 }
 

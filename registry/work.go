@@ -75,6 +75,10 @@ func (e *Engine) parse(src *source) (parsed, error) {
 	if err != nil {
 		return parsed{}, err
 	}
+	sharing, known := e.sharing.get(src.referencesKey)
+	if known {
+		format = sharing
+	}
 	var p parsed
 	input := compat.Source{Text: src.text, References: src.closure, Strict: true}
 	if p.schema, p.strictErr = format.Parse(input); p.strictErr != nil {
@@ -83,8 +87,14 @@ func (e *Engine) parse(src *source) (parsed, error) {
 			return parsed{}, invalidSchema(src.schemaType, err)
 		}
 	}
-	if size := p.schema.Size(); !src.submitted || !e.submitted.put(src.key, p, size) {
+	size := p.schema.Size()
+	if !src.submitted || !e.submitted.put(src.key, p, size) {
 		e.parsed.put(src.key, p, size)
+	}
+	if sharer, ok := p.schema.(compat.ReferenceSharer); ok && !known && len(src.references) > 0 {
+		if sharing = sharer.ForSameReferences(); sharing != nil {
+			e.sharing.put(src.referencesKey, sharing, size)
+		}
 	}
 	return p, nil
 }

@@ -8,7 +8,6 @@ package protobuf
 
 import (
 	"crypto/sha256"
-	"errors"
 	"slices"
 	"sync"
 
@@ -24,6 +23,8 @@ type Schema struct {
 	fingerprint [16]byte
 	file        *file
 	references  []*file
+	// imports is nil for an edited schema.
+	imports *imports
 	// extended holds all fields and extensions, sorted, of each message that has extensions.
 	extended map[*message][]*field
 	// unresolved reports the first type that nothing declares.
@@ -36,35 +37,21 @@ type Schema struct {
 var (
 	_ compat.Format = Format{}
 	_ compat.Schema = (*Schema)(nil)
+
+	_ compat.ReferenceSharer = (*Schema)(nil)
 )
 
 // Parse reads .proto text or a base64 FileDescriptorProto. The result is a [*Schema].
 func (Format) Parse(src compat.Source) (compat.Schema, error) {
-	l := newLinker(builtIns().names)
-	references := make([]*file, len(src.References))
-	for i, reference := range src.References {
-		r, err := read(reference.Text, false)
-		if err == nil {
-			references[i], r.file.path = r.file, reference.Name
-			l.declare(r.file)
-			err = l.link(r.file)
-		}
-		if fault, ok := errors.AsType[*compat.ParseError](err); ok {
-			fault.Reference = reference.Name
-		}
-		if err != nil {
-			return nil, err
-		}
+	imported, l, err := linkImports(src.References)
+	if err != nil {
+		return nil, err
 	}
 	r, err := read(src.Text, src.Strict)
 	if err != nil {
 		return nil, err
 	}
-	s, err := newSchema(r, l, references, src.Strict)
-	if err != nil {
-		return nil, err
-	}
-	return s, nil
+	return imported.beneath(r, l, src.Strict)
 }
 
 func newSchema(r *reading, l *linker, references []*file, strict bool) (*Schema, error) {

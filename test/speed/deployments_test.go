@@ -62,12 +62,12 @@ func BenchmarkStart(b *testing.B) {
 	}
 }
 
-// BenchmarkReadsUnderWrites gives the 99th percentile of four clients' reads by ID, alone and beside 32 clients that register.
+// BenchmarkReadsUnderWrites gives the 99th percentile of reads by ID, by 4 clients and by 32, alone and beside 32 clients that register.
 func BenchmarkReadsUnderWrites(b *testing.B) {
 	t := target{url: harness.StartReplica(b, harness.ReplicaConfig{Topic: onKafka(b, fillFew)}).URL}
 	register := withSchema("", "new-{n}", "Register", submitted("AVRO", avro("New", 16, optional("new_{n}"))), false)
-	for _, writers := range []int{0, 32} {
-		b.Run(fmt.Sprint(writers, "-writers"), func(b *testing.B) {
+	for _, load := range []struct{ readers, writers int }{{4, 0}, {4, 32}, {32, 0}, {32, 32}} {
+		b.Run(fmt.Sprintf("%d-readers/%d-writers", load.readers, load.writers), func(b *testing.B) {
 			ctx, stop := context.WithCancel(b.Context())
 			var others sync.WaitGroup
 			keepSending := func(line, body string) {
@@ -80,10 +80,10 @@ func BenchmarkReadsUnderWrites(b *testing.B) {
 					}
 				})
 			}
-			for range writers {
+			for range load.writers {
 				keepSending(register.rest, register.body)
 			}
-			for range 3 {
+			for range load.readers - 1 {
 				keepSending("GET /schemas/ids/1", "")
 			}
 			var took []time.Duration
