@@ -73,7 +73,7 @@ func eventsFor(v registry.View, subject string, page Page) (events []ops.Event) 
 	versions := slices.DeleteFunc(slices.Clone(v.Versions(subject)), func(v *registry.Version) bool { return page.skips(v.Offset) })
 	// Deleting a subject is the one change that leaves a version's offset as it was.
 	someDeleted := slices.ContainsFunc(versions, func(v *registry.Version) bool { return v.Deleted })
-	irrelevant := func(e registry.TrailEntry) bool { return page.skips(e.Offset) && !(someDeleted && e.DeletesSubject()) }
+	irrelevant := func(e registry.TrailEntry) bool { return page.skips(e.Offset) && (!someDeleted || !e.DeletesSubject()) }
 	shown := 0
 	for entry, audit := range v.TrailOf(subject, irrelevant) {
 		audit.Changes = slices.DeleteFunc(audit.Changes, func(c record.Change) bool { return c.Subject != subject })
