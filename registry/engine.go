@@ -25,9 +25,9 @@ const (
 	MaxSubjectBytes = 4096
 )
 
-// The caches' sizes, which hold once for every idsPerCacheScale IDs.
+// The caches' sizes, which are added again for every idsPerCacheScale IDs.
 const (
-	idsPerCacheScale, maxCacheScale = 100_000, 10
+	idsPerCacheScale, maxCacheScale = 250_000, 5
 
 	parsedCacheBytes  = 40 << 20
 	sharingCacheBytes = 8 << 20
@@ -87,7 +87,7 @@ func NewEngine(settings Settings) *Engine {
 // fitCaches lets the caches grow with the registry. One that is smaller than
 // a pass over a history or over all subjects is of no use to that pass.
 func (e *Engine) fitCaches(ids int) {
-	e.cacheScale.Store(int64(min(ids/idsPerCacheScale, maxCacheScale)))
+	e.cacheScale.Store(int64(min(1+ids/idsPerCacheScale, maxCacheScale)))
 }
 
 // Settings returns the settings in force.

@@ -116,3 +116,13 @@ func TestCodecRefusesWhatItCannotFinish(t *testing.T) {
 		t.Errorf("a backtracking pattern gives %v", err)
 	}
 }
+
+func TestABacktrackingPatternTakesALongString(t *testing.T) {
+	codec, err := parse(t, `{"pattern":"^((?!<script).)*$"}`).Codec()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := codec.Encode([]byte(`"`+strings.Repeat("a", 30_000)+`"`), nil); err != nil {
+		t.Error(err)
+	}
+}

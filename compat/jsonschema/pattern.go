@@ -23,6 +23,8 @@ const (
 	// backtrackTimeout stops a match that only backtracking can do. It ends in
 	// an error, never in another answer.
 	backtrackTimeout = 250 * time.Millisecond
+	// backtrackSlots is far above the library's default, which a lookahead at each character uses up on 20 KB.
+	backtrackSlots = 8 << 20
 )
 
 var errSlowPattern = errors.New("a pattern that needs backtracking takes too long; rewrite it without lookarounds and backreferences")
@@ -51,7 +53,7 @@ func newPattern(source string, maxStates int) *pattern {
 	if len(translated) <= maxLinearSource && p.setTerms(splitLookaheads(translated), maxStates) {
 		return p
 	}
-	if p.backtracker, p.err = regexp2.Compile(translated, regexp2.RE2); p.err == nil {
+	if p.backtracker, p.err = regexp2.Compile(translated, regexp2.RE2, regexp2.OptionMaxBacktrackingStackSize(backtrackSlots)); p.err == nil {
 		p.backtracker.MatchTimeout = backtrackTimeout
 	}
 	return p

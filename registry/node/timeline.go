@@ -56,7 +56,12 @@ func (t *Timeline) Notes() (notes []string) {
 // Timeline tells a subject's history from the audit entries in memory and the versions that they do not account for.
 func (s *Session) Timeline(ctx context.Context, name string, page Page) (Timeline, error) {
 	return askAbout(ctx, s, name, func(v registry.View, subject string) (Timeline, error) {
-		timeline, err := TimelineOf(ctx, v, subject, eventsFor(v, subject, page), page)
+		events := eventsFor(v, subject, page)
+		if len(events) == 0 && page.Before > 0 {
+			// Any event shows that the page is past the end, and not of an unknown subject.
+			events = eventsFor(v, subject, Page{Limit: 1})
+		}
+		timeline, err := TimelineOf(ctx, v, subject, events, page)
 		timeline.Partial, timeline.Withheld = !v.TrailIsWhole(), !s.seesCallers(subject)
 		for i := range timeline.Moments {
 			m := &timeline.Moments[i]

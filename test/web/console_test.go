@@ -70,6 +70,7 @@ func TestBrowseAndChange(t *testing.T) {
 		b.visit("/ui/?" + query)
 		b.expect(want...)
 	}
+	b.visit("/ui/?context=.staging") // the form keeps its filters, and the map's order is random
 	b.fill("q", "users")
 	b.fill("context", "")
 	b.press("Search")

@@ -17,7 +17,8 @@ const (
 // recent holds the latest changes. Snapshots share its slice, which is only appended to.
 type recent struct {
 	changes []registry.Change
-	bytes   int
+	// bytes is the weight of changes, and behind that of the earlier ones which their array still holds.
+	bytes, behind int
 	// from is the offset from which on no change is missing.
 	from      int64
 	compacted bool
@@ -47,14 +48,15 @@ func (r *recent) keep(changes []registry.Change) {
 	for i := range changes {
 		r.bytes += weight(&changes[i])
 	}
-	if len(r.changes)+len(changes) > cap(r.changes) {
+	if room := len(r.changes) + len(changes); room > cap(r.changes) || r.behind > recentBytes {
 		// The window slides, and append's own growth would copy it four times as often.
-		r.changes = slices.Grow(r.changes, len(r.changes))
+		r.changes, r.behind = append(make([]registry.Change, 0, 2*room), r.changes...), 0
 	}
 	r.changes = append(r.changes, changes...)
 	for r.bytes > recentBytes {
 		oldest := &r.changes[0]
-		r.changes, r.bytes, r.from = r.changes[1:], r.bytes-weight(oldest), max(r.from, oldest.Offset+1)
+		r.changes, r.from = r.changes[1:], max(r.from, oldest.Offset+1)
+		r.bytes, r.behind = r.bytes-weight(oldest), r.behind+weight(oldest)
 	}
 }
 
