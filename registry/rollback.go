@@ -28,13 +28,18 @@ func (c *Rollback) decide(t *txn) (Reply, error) {
 	}
 	reply := Reply{Schema: new(target.Schema())}
 	holds, kept := slices.Clone(t.Holds(c.Subject)), t.work.storedHoldDigests(t.State, target)
+	held := map[string]bool{}
+	for _, hold := range holds {
+		held[hold.Digest] = true
+	}
 	for _, v := range t.Versions(c.Subject) {
 		if v.Number <= target.Number {
 			continue
 		}
 		// A version that was deleted by hand is held too: its producer may still be about.
-		if held := t.work.storedHoldDigests(t.State, v).against(kept); !slices.ContainsFunc(holds, func(h record.Hold) bool { return h.Digest == held }) {
-			holds = append(holds, record.Hold{Digest: held, Version: v.Number, ID: v.ID, RolledBackTo: target.Number})
+		if digest := t.work.storedHoldDigests(t.State, v).against(kept); !held[digest] {
+			held[digest] = true
+			holds = append(holds, record.Hold{Digest: digest, Version: v.Number, ID: v.ID, RolledBackTo: target.Number})
 		}
 		if v.Deleted {
 			continue
