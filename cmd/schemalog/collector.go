@@ -31,16 +31,17 @@ func paceCollector(headroom func(liveBytes float64) float64) {
 	runtime.AddCleanup(new([32]byte), paceCollector, headroom)
 }
 
-func steadyHeadroom(live float64) float64 { return min(live+leastHeadroom, usualHeadroom) }
+// bulkHeadroom is for work that makes garbage as fast as it can.
+func bulkHeadroom(live float64) float64 { return max(live/2, usualHeadroom) }
 
 // replicaHeadroom lets the memory that the rest of a replay will need hold garbage until then.
 func replicaHeadroom(rep *replica.Replica) func(live float64) float64 {
 	return func(live float64) float64 {
 		if rep.State() != nil {
-			return steadyHeadroom(live)
+			return min(live+leastHeadroom, usualHeadroom)
 		}
 		health := rep.Health()
 		toCome := live * float64(health.Lag) / float64(health.Position+1)
-		return min(toCome*2/3, max(live/2, usualHeadroom))
+		return min(toCome*2/3, bulkHeadroom(live))
 	}
 }

@@ -21,7 +21,7 @@ func (cmd *doctorCommand) Run(ctx context.Context, c *console) error {
 	if !ok {
 		return fmt.Errorf("%q is not a compatibility level: use one of %v", cmd.DefaultLevel, compat.Levels())
 	}
-	paceCollector(steadyHeadroom)
+	paceCollector(bulkHeadroom)
 	var diagnosis ops.Diagnosis
 	err := cmd.Source.read(ctx, c, func(source ops.Source) (err error) {
 		bar := &passBar{console: c, doing: "Checking versions"}

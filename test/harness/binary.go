@@ -2,6 +2,7 @@ package harness
 
 import (
 	"bytes"
+	"cmp"
 	"os/exec"
 	"path/filepath"
 	"runtime"
@@ -42,6 +43,8 @@ func Binary(t testing.TB, tags ...string) string {
 type Command struct {
 	Args, Env  []string
 	Dir, Stdin string
+	// Patience replaces the package's, unless 0.
+	Patience time.Duration
 }
 
 // A Result is how a command ended.
@@ -61,7 +64,7 @@ func (c Command) Run(t testing.TB) Result {
 	runtime.LockOSThread() // the child dies with the thread that started it
 	defer runtime.UnlockOSThread()
 	Must(t, cmd.Start())
-	limit := time.AfterFunc(Patience, func() { _ = cmd.Process.Kill() })
+	limit := time.AfterFunc(cmp.Or(c.Patience, Patience), func() { _ = cmd.Process.Kill() })
 	_ = cmd.Wait() // the status says how it went
 	if !limit.Stop() {
 		t.Fatalf("schemalog %s did not end:\n%s", strings.Join(c.Args, " "), &stderr)

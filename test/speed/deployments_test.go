@@ -19,7 +19,7 @@ import (
 
 func onKafka(b *testing.B, fill func(*logFile)) *harness.Topic {
 	topic := harness.NewTopic(b, harness.Brokers(b))
-	harness.Run(b, append([]string{"restore", writeLog(b, fill)}, topic.Flags()...)...).Expect(b, 0)
+	restore(b, fill, topic.Flags()...)
 	return topic
 }
 

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
@@ -124,9 +125,13 @@ func (t target) measureCalls(b *testing.B, all []call) {
 	}
 }
 
+func restore(b *testing.B, fill func(*logFile), into ...string) {
+	harness.Command{Args: append([]string{"restore", writeLog(b, fill)}, into...), Patience: time.Hour}.Run(b).Expect(b, 0)
+}
+
 func restored(b *testing.B, fill func(*logFile)) harness.ReplicaConfig {
 	config := harness.ReplicaConfig{DataDir: filepath.Join(b.TempDir(), "data")}
-	harness.Run(b, "restore", writeLog(b, fill), "--data-dir", config.DataDir).Expect(b, 0)
+	restore(b, fill, "--data-dir", config.DataDir)
 	return config
 }
 
