@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"crypto"
+	"crypto/sha1"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
@@ -11,6 +12,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/pavlo-v-chernykh/keystore-go/v4"
@@ -196,11 +198,19 @@ func pemIdentity(data []byte, password string) (chain [][]byte, key []byte, err 
 	return chain, key, err
 }
 
+// jksDigestSalt is fixed by the format, and stands between the password and the entries.
+const jksDigestSalt = "Mighty Aphrodite"
+
 func openJKS(data []byte, password string) (keystore.KeyStore, error) {
 	store := keystore.New(keystore.WithOrderedAliases(), keystore.WithCaseExactAliases())
-	err := store.Load(bytes.NewReader(data), []byte(password))
-	// The digest is checked last. Java skips it when no password is given, which is usual for trust stores.
-	if err != nil && (password != "" || !strings.Contains(err.Error(), "invalid digest")) {
+	// Java skips the final digest when no password is given, which is usual for trust stores.
+	// The library cannot, so it gets the digest that the empty password would give.
+	if password == "" && len(data) > sha1.Size {
+		body := data[:len(data)-sha1.Size]
+		digest := sha1.Sum(slices.Concat([]byte(jksDigestSalt), body))
+		data = slices.Concat(body, digest[:])
+	}
+	if err := store.Load(bytes.NewReader(data), []byte(password)); err != nil {
 		return store, fmt.Errorf("the password is wrong or the JKS file is damaged: %w", err)
 	}
 	return store, nil
