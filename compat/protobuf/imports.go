@@ -36,6 +36,13 @@ func linkImports(references []compat.Reference) (*imports, *linker, error) {
 	return &imports{sources: slices.Clone(references), files: files, steps: l.steps, nameBytes: l.nameBytes}, l, nil
 }
 
+// linkerOver returns a linker with files in sight that are linked already.
+func linkerOver(files []*file) *linker {
+	l := newLinker(builtIns().names)
+	each(files, l.declare)
+	return l
+}
+
 // ForSameReferences implements [compat.ReferenceSharer].
 func (s *Schema) ForSameReferences() compat.Format {
 	if s.imports == nil || len(s.references) == 0 || s.file.extendsAnything() {
@@ -61,9 +68,8 @@ func (i *imports) Parse(src compat.Source) (compat.Schema, error) {
 	if r.file.extendsAnything() {
 		return i.Format.Parse(src)
 	}
-	l := newLinker(builtIns().names)
+	l := linkerOver(i.files)
 	l.steps, l.nameBytes = i.steps, i.nameBytes
-	each(i.files, l.declare)
 	return i.beneath(r, l, src.Strict)
 }
 

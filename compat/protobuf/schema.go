@@ -109,7 +109,7 @@ func (s *Schema) edit(change func(*file) error) (compat.Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := s.referenceLinker()
+	l := linkerOver(s.references)
 	l.declare(r.file)
 	if err := l.link(r.file); err != nil {
 		return nil, err
@@ -125,19 +125,13 @@ func (s *Schema) edit(change func(*file) error) (compat.Schema, error) {
 	if r, err = readText(text, false); err != nil {
 		return nil, err
 	}
-	edited, err := newSchema(r, s.referenceLinker(), s.references, false)
+	edited, err := newSchema(r, linkerOver(s.references), s.references, false)
 	if err != nil {
 		return nil, err
 	}
 	// Normalized text sorts a default among the options, where plain printing puts it last.
 	edited.text = text
 	return edited, nil
-}
-
-func (s *Schema) referenceLinker() *linker {
-	l := newLinker(builtIns().names)
-	each(s.references, l.declare)
-	return l
 }
 
 // Links lists the imports that are not built in.
